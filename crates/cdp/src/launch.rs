@@ -1,0 +1,189 @@
+//! Starts Chromium on its debugging pipe, in a scratch folder that goes with it.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fs, io};
+
+use onebrowser_platform::{PipedChild, display_variables, fingerprint, is_root};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{ChildStderr, Command};
+use tokio::time::timeout;
+
+use crate::protocol::browser::GetVersion;
+use crate::{Connection, Executable};
+
+const START_TIMEOUT: Duration = Duration::from_secs(15);
+const STDERR_LINES_KEPT: usize = 6;
+
+const SWITCHES: &[&str] = &[
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-search-engine-choice-screen",
+    // No traffic, helper processes or keyring prompts of the browser's own.
+    "--disable-background-networking",
+    "--disable-breakpad",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-component-update",
+    "--disable-default-apps",
+    "--disable-extensions",
+    "--disable-field-trial-config",
+    "--disable-sync",
+    "--metrics-recording-only",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    // An agent's tab is often in the background, and must run as if it were not.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    // A restored page would bring back elements whose refs we have declared stale.
+    "--disable-back-forward-cache",
+    // Nothing may drop our input or ask a question that no tool can answer.
+    "--allow-pre-commit-input",
+    "--disable-hang-monitor",
+    "--disable-popup-blocking",
+    "--disable-prompt-on-repost",
+    "--disable-smooth-scrolling",
+    // Containers give /dev/shm only 64 MB.
+    "--disable-dev-shm-usage",
+    "--force-color-profile=srgb",
+    "--enable-features=CDPScreenshotNewSurface",
+];
+
+const DISABLED_FEATURES: &[&str] = &[
+    // Holds every task back until the frame after an input.
+    "DeferRendererTasksAfterInput",
+    // Shares one process among a site's tabs, so one frozen tab would stop the others.
+    "ProcessPerSiteUpToMainFrameThreshold",
+    "DestroyProfileOnBrowserClose",
+    "HttpsUpgrades",
+    "HttpsFirstBalancedModeAutoEnable",
+    "MediaRouter",
+    "OptimizationHints",
+    "PaintHolding",
+    "Translate",
+];
+
+const HEADLESS_SWITCHES: &[&str] = &[
+    "--headless",
+    "--hide-scrollbars",
+    "--mute-audio",
+    // With no mouse attached, pages would serve their touch layout and drop `:hover` rules.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub enum LaunchError {
+    #[error("Could not run {path:?}: {source}")]
+    Spawn { path: PathBuf, source: io::Error },
+    #[error("{path:?} did not start as a browser.{advice} Its last output:\n{output}")]
+    Failed { path: PathBuf, advice: &'static str, output: String },
+}
+
+/// What makes one Chromium process differ from another.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Launch {
+    pub executable: Executable,
+    /// The display's variables, or `None` for headless.
+    pub display: Option<Vec<(String, String)>>,
+}
+
+/// A running Chromium. Dropping this ends it.
+pub struct Process {
+    child: PipedChild,
+    pub connection: Arc<Connection>,
+    pub scratch: PathBuf,
+}
+
+impl Launch {
+    /// `state_dir` marks the scratch folder as this server's.
+    pub async fn start(&self, state_dir: &Path) -> Result<Process, LaunchError> {
+        let path = self.executable.path.clone();
+        let mut process = self.spawn(state_dir).map_err(|source| LaunchError::Spawn { path: path.clone(), source })?;
+        let output = tokio::spawn(last_lines(process.child.take_stderr()));
+        if let Ok(Ok(version)) = timeout(START_TIMEOUT, process.connection.browser().send(GetVersion {})).await {
+            tracing::info!(version.product, ?path, headed = self.display.is_some(), "browser started");
+            return Ok(process);
+        }
+        process.end().await;
+        let output = timeout(Duration::from_secs(1), output).await.ok().and_then(Result::ok).unwrap_or_default();
+        let advice = if output.contains("sandbox") {
+            " Its sandbox cannot start here: install your system's Chrome or Chromium package, or allow unprivileged \
+             user namespaces."
+        } else {
+            ""
+        };
+        Err(LaunchError::Failed { path, advice, output })
+    }
+
+    fn spawn(&self, state_dir: &Path) -> io::Result<Process> {
+        // Not in the state folder: Chromium puts a socket here, and socket paths must be short.
+        let scratch = tempfile::Builder::new().prefix(&scratch_prefix(state_dir)).tempdir()?;
+        onebrowser_platform::create_private_dir(scratch.path())?;
+        let mut command = Command::new(&self.executable.path);
+        command.args(SWITCHES).arg(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
+        command.arg(format!("--user-data-dir={}", scratch.path().join("profile").display()));
+        for name in display_variables() {
+            command.env_remove(name);
+        }
+        match &self.display {
+            Some(variables) => command.envs(variables.iter().cloned()),
+            None => command.args(HEADLESS_SWITCHES),
+        };
+        if is_root() {
+            command.arg("--no-sandbox"); // Chromium refuses to start as root with it
+        }
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+        let (child, writer, reader) = PipedChild::spawn(command, scratch.path())?;
+        Ok(Process { child, connection: Connection::over_pipe(writer, reader), scratch: scratch.keep() })
+    }
+}
+
+impl Process {
+    /// Resolves when the browser has exited or closed its pipe.
+    pub async fn gone(&mut self) {
+        tokio::select! {
+            _ = self.child.exited() => {}
+            () = self.connection.closed() => {}
+        }
+    }
+
+    /// Returns once its processes and its scratch folder are gone.
+    pub async fn end(self) {
+        self.connection.close();
+        if let Err(error) = self.child.end().await {
+            tracing::warn!(%error, "could not clean up after a browser");
+        }
+    }
+}
+
+async fn last_lines(stderr: Option<ChildStderr>) -> String {
+    let mut kept = VecDeque::new();
+    let Some(stderr) = stderr else { return String::new() };
+    let mut lines = BufReader::new(stderr).split(b'\n');
+    while let Ok(Some(line)) = lines.next_segment().await {
+        if kept.len() == STDERR_LINES_KEPT {
+            kept.pop_front();
+        }
+        kept.push_back(String::from_utf8_lossy(&line).into_owned());
+    }
+    Vec::from(kept).join("\n")
+}
+
+fn scratch_prefix(state_dir: &Path) -> String {
+    format!("onebrowser-{}-", fingerprint(state_dir))
+}
+
+/// Removes scratch folders that a power cut left. Call only while holding the state folder's lock.
+pub fn remove_leftovers(state_dir: &Path) {
+    let prefix = scratch_prefix(state_dir);
+    for entry in fs::read_dir(env::temp_dir()).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Finds and launches Chromium, and speaks the DevTools protocol to it.
+
+mod connection;
+pub mod json;
+mod launch;
+mod locate;
+pub mod protocol;
+
+pub use connection::{Connection, Error, Event, Pending, Session};
+pub use launch::{Launch, LaunchError, Process, remove_leftovers};
+pub use locate::{Executable, NoBrowser, locate};

@@ -1,0 +1,166 @@
+//! Sets up each of a tab's CDP sessions, and turns their events into the tab's state.
+
+use std::sync::Arc;
+
+use onebrowser_cdp::protocol::{emulation, fetch, input, inspector, log, network, page, runtime, target};
+use onebrowser_cdp::{Event, Session};
+use serde_json::json;
+use tokio::time::Instant;
+
+use crate::input::FileChooser;
+use crate::script::{DRIVER, TRACKER, WORLD_NAME};
+use crate::{Notice, Tab};
+
+/// What each renderer keeps of response bodies for `browser_network_request`.
+const BODY_BUFFER_BYTES: u32 = 50_000_000;
+const LARGEST_BODY_BYTES: u32 = 10_000_000;
+
+impl Tab {
+    /// The target is paused until the last command here, so it misses none of this. A worker has no `documents`.
+    pub(crate) fn set_up(self: &Arc<Self>, session: &Session, documents: bool) {
+        let (tab, source) = (Arc::downgrade(self), session.clone());
+        session.listen(move |event| {
+            if let Some(tab) = tab.upgrade() {
+                tab.handle(&source, event);
+            }
+        });
+        if documents {
+            session.post(page::Enable {});
+            session.post(page::SetLifecycleEventsEnabled { enabled: true });
+        }
+        session.post(runtime::Enable {});
+        session.post(log::Enable {});
+        session.post(network::Enable {
+            max_total_buffer_size: BODY_BUFFER_BYTES,
+            max_resource_buffer_size: LARGEST_BODY_BYTES,
+            max_post_data_size: 1, // fetched when asked for; zero would mean no limit
+        });
+        if documents {
+            session.post(page::AddScript { source: TRACKER, run_immediately: true, world_name: None });
+            session.post(page::AddScript { source: DRIVER, run_immediately: true, world_name: Some(WORLD_NAME) });
+            session.post(inspector::Enable {});
+            session.post(emulation::SetFocusEmulation { enabled: true });
+            session.post(fetch::Enable {
+                patterns: json!([
+                    { "urlPattern": "file:*" },
+                    { "urlPattern": "*", "resourceType": "Document", "requestStage": "Response" },
+                ]),
+            });
+            self.read(|state| {
+                session.post(page::SetInterceptFileChooser { enabled: state.intercepts_choosers });
+                session.post(state.media.command());
+            });
+        }
+        session.post(target::SetAutoAttach { auto_attach: true, wait_for_debugger_on_start: true, flatten: true, filter: None });
+        session.post(runtime::Resume {});
+    }
+
+    /// The sessions that hold documents: the tab's own, and one for each frame in another process.
+    pub(crate) fn document_sessions(&self) -> Vec<Session> {
+        let mut sessions: Vec<_> = self.read(|state| state.frames.iter().map(|(_, frame)| frame.session.clone()).collect());
+        sessions.sort_by(|a, b| a.id().cmp(b.id()));
+        sessions.dedup_by(|a, b| a.id() == b.id());
+        sessions
+    }
+
+    fn handle(self: &Arc<Self>, session: &Session, event: &Event) {
+        if let Some(event) = network::Event::parse(event) {
+            self.update(|state| {
+                if let network::Event::Failed(failed) = &event {
+                    state.frames.abandon_navigation(&failed.request_id);
+                }
+                state.network.apply(session, event);
+            });
+        } else if let Some(event) = page::Event::parse(event) {
+            self.handle_page(session, event);
+        } else if let Some(event) = runtime::Event::parse(event) {
+            self.handle_runtime(session, event);
+        } else if let Some(fetch::Event::Paused(paused)) = fetch::Event::parse(event) {
+            self.rule_on_request(session, paused);
+        } else if let Some(log::Event::EntryAdded(added)) = log::Event::parse(event) {
+            self.update(|state| state.console.add_entry(added.entry));
+        } else if let Some(event) = target::Event::parse(event) {
+            self.handle_target(session, event);
+        } else if let Some(input::Event::DragIntercepted(drag)) = input::Event::parse(event) {
+            self.update(|state| state.drag = Some(drag.data));
+        } else if let Some(event) = inspector::Event::parse(event) {
+            let crashed = matches!(event, inspector::Event::Crashed(_));
+            self.update(|state| {
+                if crashed {
+                    state.frames.drop_worlds(|world| world.session.id() == session.id());
+                }
+                if session.id() == self.session.id() {
+                    state.crashed = crashed;
+                }
+            });
+        }
+    }
+
+    fn handle_page(&self, session: &Session, event: page::Event) {
+        if let page::Event::FrameNavigated(page::FrameNavigated { frame }) = &event
+            && frame.id == self.id()
+        {
+            self.refs.lock().clear();
+            self.update(|state| {
+                state.chooser = None;
+                state.console.turn_page();
+                state.network.turn_page(&frame.loader_id);
+            });
+        }
+        self.update(|state| {
+            match event {
+                page::Event::DialogOpening(opening) => state.dialog = Some(opening),
+                page::Event::DialogClosed(_) => state.dialog = None,
+                page::Event::FileChooserOpened(opened) => {
+                    let multiple = opened.mode == "selectMultiple";
+                    state.chooser = opened.backend_node_id.map(|node| FileChooser { session: session.clone(), frame_id: opened.frame_id, node, multiple });
+                    state.notify(Notice::FileChooser { multiple });
+                }
+                page::Event::RequestedNavigation(request) if request.disposition != "currentTab" => {
+                    state.popup_requested = (request.disposition != "download").then(Instant::now);
+                }
+                event => state.frames.apply(session, event),
+            }
+        });
+    }
+
+    fn handle_runtime(&self, session: &Session, event: runtime::Event) {
+        self.update(|state| match event {
+            runtime::Event::ContextCreated(created) => state.frames.add_world(session, created.context),
+            runtime::Event::ContextDestroyed(destroyed) => {
+                state.frames.drop_worlds(|world| world.unique_id == destroyed.execution_context_unique_id);
+            }
+            runtime::Event::ContextsCleared(_) => state.frames.drop_worlds(|world| world.session.id() == session.id()),
+            runtime::Event::ConsoleCalled(call) => state.console.add_call(call),
+            runtime::Event::ExceptionThrown(thrown) => {
+                let summary = state.console.add_exception(thrown.exception_details);
+                state.notify(Notice::PageError(summary));
+            }
+        });
+    }
+
+    fn handle_target(self: &Arc<Self>, parent: &Session, event: target::Event) {
+        match event {
+            target::Event::Attached(target::Attached { session_id, target_info: info }) => {
+                let session = parent.attached(&session_id);
+                let is_frame = info.r#type == "iframe";
+                self.update(|state| {
+                    state.children.push(session.clone());
+                    if is_frame {
+                        let frame = state.frames.place(&info.target_id, &session);
+                        frame.parent = info.parent_frame_id.or(frame.parent.take());
+                    }
+                });
+                self.set_up(&session, is_frame);
+            }
+            target::Event::Detached(target::Detached { session_id }) => {
+                self.update(|state| {
+                    state.children.retain(|child| child.id() != session_id);
+                    state.frames.drop_worlds(|world| world.session.id() == session_id);
+                });
+                parent.attached(&session_id).forget();
+            }
+            target::Event::InfoChanged(_) => {}
+        }
+    }
+}

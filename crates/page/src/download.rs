@@ -1,0 +1,67 @@
+//! A file that a page downloads.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use crate::{Files, Notice, Tab};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Progress {
+    Running,
+    Saved(PathBuf),
+    Failed(String),
+}
+
+pub struct Download {
+    pub suggested_name: String,
+    pub url: String,
+    progress: watch::Sender<Progress>,
+    files: Option<Arc<dyn Files>>,
+}
+
+impl Download {
+    pub fn progress(&self) -> Progress {
+        self.progress.borrow().clone()
+    }
+
+    pub async fn finished(&self) -> Progress {
+        let _ = self.progress.subscribe().wait_for(|progress| *progress != Progress::Running).await;
+        self.progress()
+    }
+
+    pub(crate) fn end(self: Arc<Self>, completed: bool, file: PathBuf) {
+        tokio::task::spawn_blocking(move || {
+            let kept = match self.files.as_ref().filter(|_| completed) {
+                Some(files) => files.keep_download(&file, &self.suggested_name).map_err(|error| error.to_string()),
+                None => Err("it was interrupted".into()),
+            };
+            self.progress.send_replace(kept.map_or_else(Progress::Failed, Progress::Saved));
+        });
+    }
+}
+
+impl Tab {
+    pub(crate) fn begin_download(self: Arc<Self>, suggested_name: String, url: String) -> Arc<Download> {
+        // A popup that only downloads closes at once, so the news goes to its opener.
+        let tab = self.opener().filter(|_| self.is_blank()).unwrap_or(self);
+        tab.update(|state| {
+            let progress = watch::Sender::new(Progress::Running);
+            let download = Arc::new(Download { suggested_name, url, progress, files: state.files.clone() });
+            state.notify(Notice::Download(download.clone()));
+            state.last_download = Some(download.clone());
+            download
+        })
+    }
+
+    pub fn last_download(&self) -> Option<Arc<Download>> {
+        self.read(|state| state.last_download.clone())
+    }
+
+    /// The first download to begin after `previous`.
+    pub async fn download_after(&self, previous: Option<Arc<Download>>) -> Arc<Download> {
+        let is_new = |download: &Arc<Download>| !previous.as_ref().is_some_and(|previous| Arc::ptr_eq(previous, download));
+        self.wait_for(|state| state.last_download.clone().filter(is_new)).await
+    }
+}

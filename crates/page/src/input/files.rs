@@ -1,0 +1,62 @@
+//! File choosers.
+
+use std::path::PathBuf;
+
+use onebrowser_cdp::Session;
+use onebrowser_cdp::protocol::runtime::Argument;
+use onebrowser_cdp::protocol::{dom, page};
+
+use crate::script::{Element, Handles};
+use crate::{Error, Result, Tab, Target};
+
+/// A chooser that the page has opened, which waits for its files.
+#[derive(Clone)]
+pub(crate) struct FileChooser {
+    pub session: Session,
+    pub frame_id: String,
+    /// The input's backend node id.
+    pub node: i64,
+    pub multiple: bool,
+}
+
+impl Tab {
+    /// While no agent drives the tab, a person gets the system's own chooser.
+    pub fn intercept_choosers(&self, enabled: bool) {
+        if self.update(|state| std::mem::replace(&mut state.intercepts_choosers, enabled)) != enabled {
+            self.document_sessions().iter().for_each(|session| session.post(page::SetInterceptFileChooser { enabled }));
+        }
+    }
+
+    /// Gives the files to the target, which is a file input, or else to the open chooser. No files cancel it.
+    pub async fn upload(&self, target: Option<&Target>, files: &[PathBuf]) -> Result<()> {
+        let chooser = match target {
+            Some(target) => self.persist("upload to", target, |element, _| self.chooser_of(element)).await?,
+            None => self.read(|state| state.chooser.clone()).ok_or_else(|| {
+                Error::Invalid("No file chooser is open. Click the control that opens one, or give a file input as `target`.".into())
+            })?,
+        };
+        if files.len() > 1 && !chooser.multiple {
+            return Err(Error::Invalid("This file chooser takes only one file.".into()));
+        }
+        self.update(|state| state.chooser = None);
+        if files.is_empty() {
+            return self.cancel(&chooser).await;
+        }
+        let files = files.iter().map(|file| file.to_string_lossy().into()).collect();
+        self.handled(vec![chooser.session.send(dom::SetFileInputFiles { files, backend_node_id: chooser.node })]).await
+    }
+
+    async fn chooser_of(&self, element: Element) -> Result<super::Attempt<FileChooser>> {
+        let world = self.world_of(element)?;
+        let takes_several = self.attempt(&world, "takesSeveralFiles", [element.id]).await?;
+        let node = self.backend_node(element).await?;
+        Ok(takes_several.map(|multiple| FileChooser { session: world.session, frame_id: world.frame_id, node, multiple }))
+    }
+
+    async fn cancel(&self, chooser: &FileChooser) -> Result<()> {
+        let world = self.world(&chooser.frame_id).await?;
+        let handles = Handles::new(&world.session);
+        let input = handles.resolve(&world, dom::ResolveNode { backend_node_id: Some(chooser.node), ..Default::default() }).await;
+        self.call_with(&world, "cancelChooser", vec![Argument::ObjectId(input.ok_or(Error::Navigated)?)]).await
+    }
+}

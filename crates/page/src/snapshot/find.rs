@@ -1,0 +1,68 @@
+//! Searches a snapshot, and shows each match under its path and among its neighbours.
+
+use std::ops::Range;
+
+use regex::Regex;
+
+use super::view::Detail;
+use super::{Node, Snapshot, View, mark_ancestors};
+
+/// A parent with no more nodes than this, such as a table row, is shown whole.
+const SMALL_PARENT: usize = 12;
+const NODES_AFTER: usize = 2;
+
+/// Searches the node's words, and its line as the agent would write it: `button "Save"`.
+fn matches(node: &Node, pattern: &Regex, line: &mut String) -> bool {
+    line.clear();
+    line.extend([&node.role, " \"", &node.name, "\"", &node.states]);
+    let spans_parts = |found: regex::Match| found.start() == 0 && found.end() >= node.role.len() || found.as_str().contains(['"', '[']);
+    [&node.name, &node.text, &node.hint, &node.url].iter().any(|words| !words.is_empty() && pattern.is_match(words))
+        || node.element.is_some() && pattern.find(line).is_some_and(spans_parts)
+}
+
+fn neighbours(snapshot: &Snapshot, index: usize, parent: Option<usize>) -> Range<usize> {
+    let nodes = &snapshot.nodes;
+    let end_within = |start: usize, most: usize| {
+        let inside = nodes[start + 1..].iter().take(most).take_while(|node| node.depth > nodes[start].depth).count();
+        start + 1 + inside
+    };
+    match parent.map(|parent| parent..end_within(parent, SMALL_PARENT)) {
+        Some(family) if family.len() <= SMALL_PARENT => family,
+        _ => {
+            let end = end_within(index, SMALL_PARENT);
+            let after = nodes[end..].iter().take(NODES_AFTER).take_while(|node| node.depth >= nodes[index].depth).count();
+            index..end + after
+        }
+    }
+}
+
+impl View<'_> {
+    pub fn find(&self, snapshot: &Snapshot, pattern: &Regex, most: usize) -> String {
+        let mut line = String::new();
+        let found: Vec<_> = (0..snapshot.nodes.len()).filter(|index| matches(&snapshot.nodes[*index], pattern, &mut line)).collect();
+        if found.is_empty() {
+            return "No matches on the page.".into();
+        }
+        let parents = snapshot.parents();
+        let mut marks = vec![false; snapshot.nodes.len()];
+        let (mut shown, mut spent) = (0, 0);
+        for &index in found.iter().take(most) {
+            let around = neighbours(snapshot, index, parents[index]);
+            let path = std::iter::successors(parents[around.start], |parent| parents[*parent]);
+            spent += around.clone().chain(path).filter(|at| !marks[*at]).map(|at| snapshot.nodes[at].tokens(Detail::Full)).sum::<usize>();
+            if spent > self.budget && shown > 0 {
+                break;
+            }
+            mark_ancestors(&mut marks, &parents, around.start);
+            marks[around].fill(true);
+            shown += 1;
+        }
+        let heading = match found.len() {
+            1 => "Found 1 match.".into(),
+            count if count == shown => format!("Found {count} matches."),
+            count => format!("Found {count} matches, of which these are the first {shown}. Narrow the search for the rest."),
+        };
+        let marked = snapshot.nodes.iter().zip(marks).filter(|(_, marked)| *marked).map(|(node, _)| node);
+        format!("{heading}\n{}", self.block(marked, Detail::Full))
+    }
+}

@@ -1,0 +1,47 @@
+//! Everything that differs by operating system. No other crate has a `cfg` for one.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+mod places;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+pub use os::{
+    PipedChild, create_private_dir, is_root, local_socket_name, parent_exit, shutdown_signal, spawn_detached,
+};
+pub use places::{BrowserPlaces, browser_places};
+use sha2::{Digest, Sha256};
+
+/// Whether Command, not Control, is the key for shortcuts.
+pub const USES_COMMAND_KEY: bool = cfg!(target_os = "macos");
+
+const DISPLAY_VARIABLES: [&str; 4] = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR"];
+
+/// The variables that lead a program to this process's display, or `None` where there is no display.
+pub fn display() -> Option<Vec<(String, String)>> {
+    let set = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    if cfg!(any(target_os = "macos", windows)) {
+        return set("SSH_CONNECTION").is_none().then(Vec::new);
+    }
+    set("DISPLAY").or_else(|| set("WAYLAND_DISPLAY"))?;
+    Some(DISPLAY_VARIABLES.iter().filter_map(|name| Some((name.to_string(), set(name)?))).collect())
+}
+
+/// The variables that a program must not inherit if it is to use another process's display.
+pub fn display_variables() -> &'static [&'static str] {
+    &DISPLAY_VARIABLES[..3]
+}
+
+pub fn default_state_dir() -> io::Result<PathBuf> {
+    let base = etcetera::base_strategy::choose_native_strategy().map_err(io::Error::other)?;
+    let parent = if cfg!(windows) { base.cache_dir() } else { base.state_dir().unwrap_or_else(|| base.data_dir()) };
+    Ok(parent.join("onebrowser"))
+}
+
+/// A short name for a folder, the same in every release.
+pub fn fingerprint(path: &Path) -> String {
+    Sha256::digest(path.as_os_str().as_encoded_bytes())[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+}

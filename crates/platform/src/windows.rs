@@ -1,0 +1,82 @@
+//! Windows.
+#![allow(unsafe_code)] // letting a child inherit a handle has no safe wrapper
+
+use std::fs::File;
+use std::io;
+use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use interprocess::local_socket::{GenericNamespaced, Name, ToNsName};
+use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+use tokio::process::{ChildStderr, Command};
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, DETACHED_PROCESS};
+
+pub fn is_root() -> bool {
+    false
+}
+
+/// Folders in the user's profile are private by inheritance.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(path)
+}
+
+pub fn local_socket_name(state_dir: &Path) -> io::Result<Name<'static>> {
+    format!("onebrowser-{}", crate::fingerprint(state_dir)).to_ns_name::<GenericNamespaced>()
+}
+
+/// Starts a process that outlives us and gets none of our console's signals.
+pub fn spawn_detached(command: &mut std::process::Command) -> io::Result<std::process::Child> {
+    command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP).spawn()
+}
+
+pub async fn shutdown_signal() -> io::Result<()> {
+    tokio::signal::ctrl_c().await
+}
+
+/// Resolves when our input ends, as it does when the process that holds the other end exits.
+pub async fn parent_exit() {
+    let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut tokio::io::sink()).await;
+}
+
+/// A Chromium on its debugging pipe, in a job that ends when this is dropped or we die.
+pub struct PipedChild {
+    child: Box<dyn ChildWrapper>,
+    scratch: PathBuf,
+}
+
+impl PipedChild {
+    /// Returns the child, the pipe that it reads and the pipe that it writes.
+    pub fn spawn(mut command: Command, scratch: &Path) -> io::Result<(Self, tokio::fs::File, tokio::fs::File)> {
+        let (child_reads, we_write) = io::pipe()?;
+        let (we_read, child_writes) = io::pipe()?;
+        let handles = [child_reads.as_raw_handle(), child_writes.as_raw_handle()];
+        for handle in handles {
+            // SAFETY: the pipe ends above keep both handles open.
+            if unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) } == 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+        command.arg(format!("--remote-debugging-io-pipes={},{}", handles[0] as usize, handles[1] as usize));
+        let child = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+        let file = |handle: OwnedHandle| tokio::fs::File::from_std(File::from(handle));
+        Ok((Self { child, scratch: scratch.into() }, file(we_write.into()), file(we_read.into())))
+    }
+
+    pub fn take_stderr(&mut self) -> Option<ChildStderr> {
+        self.child.stderr().take()
+    }
+
+    pub async fn exited(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
+    }
+
+    /// Returns once the processes and the scratch folder are gone.
+    pub async fn end(mut self) -> io::Result<()> {
+        self.child.start_kill()?;
+        self.child.wait().await?;
+        tokio::fs::remove_dir_all(&self.scratch).await
+    }
+}

@@ -1,0 +1,233 @@
+//! One tool call: its deadline, its record in the log, and the reply that it builds.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use onebrowser_page::{Tab, View, text};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::catalogue::{self, Prepared};
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::files::Files;
+use crate::log::{Action, Status};
+use crate::seat::{Place, Seat};
+use crate::secrets::MASK;
+
+/// Arguments that may be a password. Only a call that succeeds finds out whether they are.
+const TYPED_ARGUMENTS: [&str; 3] = ["text", "fields", "promptText"];
+const LONGEST_LOGGED: usize = 2000;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Image {
+    pub base64: String,
+    pub mime_type: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Reply {
+    pub success: bool,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Value>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+impl Reply {
+    pub fn failure(error: impl ToString) -> Self {
+        Self { text: error.to_string(), ..Self::default() }
+    }
+}
+
+pub(crate) struct Call<'a> {
+    pub client: &'a Client,
+    pub seat: &'a mut Seat,
+    pub base_dir: Option<PathBuf>,
+    /// Inside a batch, steps leave showing the page to its end.
+    pub in_batch: bool,
+    /// The reply has a result of its own, so a page that has not changed goes unmentioned.
+    pub changes_only: bool,
+    pub data: Option<Value>,
+    pub images: Vec<Image>,
+    lines: Vec<String>,
+    cancel: CancellationToken,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(client: &'a Client, seat: &'a mut Seat, base_dir: Option<PathBuf>, cancel: CancellationToken) -> Self {
+        Self {
+            client,
+            seat,
+            base_dir,
+            in_batch: false,
+            changes_only: false,
+            data: None,
+            images: Vec::new(),
+            lines: Vec::new(),
+            cancel,
+        }
+    }
+
+    pub async fn answer(mut self, tool: &str, args: Value) -> Reply {
+        self.seat.catch_up(self.client);
+        let mut result = self.attempt(tool, &args).await;
+        // The browser may have died just before the call, too late for us to have heard.
+        let lost = self.seat.sessions().iter().any(|session| session.lost_its_browser());
+        if result.is_err() && lost && self.seat.catch_up(self.client) && catalogue::is_repeatable(tool) {
+            self.lines.clear();
+            result = self.attempt(tool, &args).await;
+        }
+        if let Err(error) = &result {
+            self.say(error.to_string());
+        }
+        if !self.cancel.is_cancelled() {
+            self.report_surroundings(&result).await;
+        }
+        let news = if self.cancel.is_cancelled() { Vec::new() } else { std::mem::take(&mut self.seat.news) };
+        let mut text = news.into_iter().chain(std::mem::take(&mut self.lines)).collect::<Vec<_>>().join("\n");
+        self.hide_secrets(&mut text);
+        for session in self.seat.sessions() {
+            self.data.iter_mut().for_each(|data| session.secrets.hide_in(data));
+        }
+        Reply { success: result.is_ok(), text, data: self.data, images: self.images }
+    }
+
+    async fn attempt(&mut self, tool: &str, args: &Value) -> Result<()> {
+        let prepared = catalogue::prepare(tool, args)?;
+        self.perform(prepared).await
+    }
+
+    /// Runs a tool inside its deadline, and records it.
+    pub async fn perform(&mut self, Prepared { tool, args, patience, run }: Prepared) -> Result<()> {
+        let (timestamp, began) = (Timestamp::now(), Instant::now());
+        let session_before = self.seat.current_session();
+        let cancel = self.cancel.clone();
+        let result = match cancel.run_until_cancelled(timeout(patience, run(self))).await {
+            Some(Ok(result)) => result,
+            Some(Err(_)) => Err(Error::TimedOut { tool: tool.name, seconds: patience.as_secs() }),
+            None => Err(Error::Cancelled),
+        };
+        if let Some(session) = self.seat.current_session().or(session_before) {
+            let mut details = loggable(args, result.is_ok());
+            session.secrets.hide_in(&mut details);
+            clip_strings(&mut details);
+            let named = ["target", "selector", "url", "startTarget", "key", "browser", "action", "value"];
+            let mut error = result.as_ref().err().map(Error::to_string);
+            error.iter_mut().for_each(|error| session.secrets.hide(error));
+            session.log.record(Action {
+                id: format!("act_{}", Uuid::new_v4()),
+                session_id: session.id.clone(),
+                r#type: tool.action_type,
+                target: named.iter().find_map(|name| details[name].as_str()).unwrap_or_default().into(),
+                status: if result.is_ok() { Status::Success } else { Status::Error },
+                timestamp,
+                duration: began.elapsed().as_millis() as u64,
+                error,
+                details,
+                actor: self.client.actor.clone(),
+            });
+        }
+        result
+    }
+
+    pub fn say(&mut self, line: impl Into<String>) {
+        self.lines.push(line.into());
+    }
+
+    pub fn hide_secrets(&self, text: &mut String) {
+        self.seat.sessions().iter().for_each(|session| session.secrets.hide(text));
+    }
+
+    pub async fn tab(&mut self) -> Result<Arc<Tab>> {
+        Ok(self.place().await?.tab)
+    }
+
+    pub async fn place(&mut self) -> Result<Place> {
+        self.seat.place(self.client).await
+    }
+
+    pub fn view<'t>(&self, tab: &'t Tab) -> View<'t> {
+        View::new(tab, self.client.settings.budget)
+    }
+
+    pub async fn files(&mut self) -> Result<Arc<Files>> {
+        let session = self.seat.home(self.client).await?;
+        Ok(self.client.files(&session))
+    }
+
+    /// Checks a file name before any work is done for it.
+    pub async fn destination(&mut self, name: Option<&Path>) -> Result<Option<PathBuf>> {
+        let Some(name) = name else { return Ok(None) };
+        self.files().await?.for_saving(name, self.base_dir.as_deref()).map(Some)
+    }
+
+    /// Writes to `destination`, or else to a new file in the output folder.
+    pub async fn save(&mut self, destination: Option<PathBuf>, default_name: &str, bytes: &[u8]) -> Result<()> {
+        let failed = |path: &Path, source| Error::File { verb: "save to", path: path.into(), source };
+        let path = match destination {
+            Some(path) => path,
+            None => {
+                self.files().await?.reserve(default_name).map_err(|source| failed(Path::new(default_name), source))?
+            }
+        };
+        tokio::fs::create_dir_all(path.parent().unwrap_or(&path)).await.map_err(|source| failed(&path, source))?;
+        tokio::fs::write(&path, bytes).await.map_err(|source| failed(&path, source))?;
+        self.say(format!("Saved {}", path.display()));
+        self.data = Some(serde_json::json!({ "path": path }));
+        Ok(())
+    }
+
+    /// Gives `text` whole to a file, or to the reply as far as the budget allows.
+    pub async fn deliver(&mut self, destination: Option<PathBuf>, mut text: String) -> Result<()> {
+        self.hide_secrets(&mut text); // before the cut, which could leave half of one
+        if destination.is_some() {
+            return self.save(destination, "", text.as_bytes()).await;
+        }
+        let shown = text::within_budget(&text, self.client.settings.budget);
+        self.say(shown);
+        if shown.len() < text.len() {
+            self.say(format!(
+                "… Cut at {} of {} bytes. Ask for less, or give a `filename` for all of it.",
+                shown.len(),
+                text.len()
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn loggable(mut args: Value, succeeded: bool) -> Value {
+    for (name, value) in args.as_object_mut().into_iter().flatten() {
+        let types_character = || {
+            value
+                .as_str()
+                .and_then(|key| key.parse::<onebrowser_page::Chord>().ok())
+                .is_none_or(|chord| chord.is_character())
+        };
+        match name.as_str() {
+            // Each step has its own entry.
+            "steps" => *value = value.as_array().map(Vec::len).into(),
+            "key" if types_character() => *value = MASK.into(),
+            name if !succeeded && TYPED_ARGUMENTS.contains(&name) => *value = MASK.into(),
+            _ => {}
+        }
+    }
+    args
+}
+
+fn clip_strings(value: &mut Value) {
+    match value {
+        Value::String(words) => *words = text::clip(words, LONGEST_LOGGED).into(),
+        Value::Array(values) => values.iter_mut().for_each(clip_strings),
+        Value::Object(fields) => fields.values_mut().for_each(clip_strings),
+        _ => {}
+    }
+}

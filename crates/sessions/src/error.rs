@@ -1,0 +1,27 @@
+use std::io;
+use std::path::PathBuf;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    /// A whole sentence, which says what to do instead.
+    #[error("{0}")]
+    Refused(String),
+    #[error("Could not {verb} {path:?}: {source}.")]
+    File { verb: &'static str, path: PathBuf, source: io::Error },
+    #[error("{tool} did not finish in {seconds} s.")]
+    TimedOut { tool: &'static str, seconds: u64 },
+    #[error("The call was cancelled.")]
+    Cancelled,
+    #[error(transparent)]
+    Page(#[from] onebrowser_page::Error),
+    #[error(transparent)]
+    NoBrowser(#[from] onebrowser_cdp::NoBrowser),
+    #[error(transparent)]
+    Launch(#[from] onebrowser_cdp::LaunchError),
+}
+
+pub(crate) fn refuse<T>(sentence: impl Into<String>) -> Result<T> {
+    Err(Error::Refused(sentence.into()))
+}

@@ -1,0 +1,131 @@
+//! Keeps a client's files inside its workspace. Pages can talk an agent into things, so every path is checked here.
+
+use std::path::{Component, Path, PathBuf};
+use std::{env, fs, io};
+
+use crate::error::{Error, Result, refuse};
+
+/// Inside a workspace: where downloads and unnamed files go.
+const OUTPUT_FOLDER: &str = ".onebrowser";
+/// Inside the state folder: the files of clients that have no workspace.
+const SESSION_FILES: &str = "files";
+
+/// The folder itself, unless it is so wide that confining files to it would mean nothing.
+pub fn usable_workspace(folder: &Path) -> Option<PathBuf> {
+    let folder = dunce::canonicalize(folder).ok().filter(|folder| folder.is_dir())?;
+    let holds_home =
+        env::home_dir().and_then(|home| dunce::canonicalize(home).ok()).is_some_and(|home| home.starts_with(&folder));
+    (folder.parent().is_some() && !holds_home).then_some(folder)
+}
+
+/// The git root around a working folder, else the folder.
+pub fn workspace_of(folder: &Path) -> Option<PathBuf> {
+    let git_root = folder.ancestors().find(|ancestor| ancestor.join(".git").exists());
+    git_root.and_then(usable_workspace).or_else(|| usable_workspace(folder))
+}
+
+pub(crate) struct Files {
+    root: PathBuf,
+    output: PathBuf,
+    also_allowed: Vec<PathBuf>,
+    state_dir: PathBuf,
+}
+
+/// The path with every symlink resolved, also where its last parts do not exist yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let existing =
+        path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok()).ok_or(io::ErrorKind::NotFound)?;
+    let rest = path.strip_prefix(existing).map_err(io::Error::other)?;
+    if !rest.components().all(|part| matches!(part, Component::Normal(_))) {
+        return Err(io::ErrorKind::NotFound.into());
+    }
+    Ok(dunce::canonicalize(existing)?.components().chain(rest.components()).collect())
+}
+
+impl Files {
+    pub fn new(workspace: Option<&Path>, also_allowed: &[PathBuf], state_dir: &Path, session_id: &str) -> Self {
+        let root = workspace.map_or_else(|| state_dir.join(SESSION_FILES).join(session_id), Path::to_owned);
+        Self {
+            output: if workspace.is_some() { root.join(OUTPUT_FOLDER) } else { root.clone() },
+            root,
+            also_allowed: also_allowed.iter().filter_map(|folder| dunce::canonicalize(folder).ok()).collect(),
+            state_dir: state_dir.into(),
+        }
+    }
+
+    /// A relative `path` starts from `base`, or else from the workspace.
+    pub fn confine(&self, verb: &'static str, path: &Path, base: Option<&Path>) -> Result<PathBuf> {
+        let path = base.unwrap_or(&self.root).join(path);
+        let real = resolve(&path).map_err(|source| Error::File { verb, path: path.clone(), source })?;
+        if real.starts_with(&self.state_dir) && !real.starts_with(self.state_dir.join(SESSION_FILES)) {
+            return refuse(format!("Cannot {verb} {path:?}: onebrowser's own state folder is out of reach."));
+        }
+        if ![&self.root].into_iter().chain(&self.also_allowed).any(|allowed| real.starts_with(allowed)) {
+            return refuse(format!(
+                "Cannot {verb} {path:?}: it is outside the workspace, {:?}. The user can allow a folder with --allow-path.",
+                self.root
+            ));
+        }
+        Ok(real)
+    }
+
+    /// Existing files. A folder is refused, as it may hold links that lead outside.
+    pub fn for_upload(&self, paths: &[PathBuf], base: Option<&Path>) -> Result<Vec<PathBuf>> {
+        let check = |path: &PathBuf| {
+            let real = self.confine("upload", path, base)?;
+            match fs::metadata(&real) {
+                Ok(metadata) if metadata.is_file() => Ok(real),
+                Ok(_) => refuse(format!("Cannot upload {path:?}: it is not a file.")),
+                Err(source) => Err(Error::File { verb: "upload", path: real, source }),
+            }
+        };
+        paths.iter().map(check).collect()
+    }
+
+    pub fn for_saving(&self, name: &Path, base: Option<&Path>) -> Result<PathBuf> {
+        let real = self.confine("save to", name, base)?;
+        // Git runs what is in its hooks and its config.
+        if real.components().any(|part| part.as_os_str().eq_ignore_ascii_case(".git")) {
+            return refuse(format!("Cannot save to {name:?}: it is inside .git."));
+        }
+        if real.exists() && !real.is_file() {
+            return refuse(format!("Cannot save to {name:?}: it is not a file."));
+        }
+        Ok(real)
+    }
+
+    /// A new, empty file in the output folder, with a name as close to `suggested` as is safe and free.
+    pub fn reserve(&self, suggested: &str) -> io::Result<PathBuf> {
+        let output = self.confine("save to", &self.output, None).map_err(io::Error::other)?;
+        if !output.exists() {
+            fs::create_dir_all(&output)?;
+            fs::write(output.join(".gitignore"), "*\n")?;
+        }
+        let options = sanitize_filename::Options { windows: true, truncate: true, replacement: "_" };
+        let name = sanitize_filename::sanitize_with_options(suggested.trim_start_matches('.'), options);
+        let name = Path::new(if name.is_empty() { "download" } else { &name });
+        let stem = name.file_stem().unwrap_or_default().to_string_lossy();
+        let extension = name.extension().map(|extension| format!(".{}", extension.display())).unwrap_or_default();
+        for copy in 1.. {
+            let path = if copy == 1 { output.join(name) } else { output.join(format!("{stem}-{copy}{extension}")) };
+            match fs::File::create_new(&path) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                created => return created.map(|_| path),
+            }
+        }
+        unreachable!("some name is free")
+    }
+}
+
+impl onebrowser_page::Files for Files {
+    fn may_load(&self, path: &Path) -> bool {
+        self.confine("open", path, None).is_ok()
+    }
+
+    fn keep_download(&self, file: &Path, suggested_name: &str) -> io::Result<PathBuf> {
+        let path = self.reserve(suggested_name)?;
+        fs::copy(file, &path)?; // the browser's folder is often on another file system
+        fs::remove_file(file)?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,140 @@
+//! Keeps the passwords typed in a session out of its replies, files and log.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use parking_lot::Mutex;
+use regex::Regex;
+use serde_json::Value;
+
+pub(crate) const MASK: &str = "••••••";
+const SECRETS_KEPT: usize = 200;
+/// A shorter one would match ordinary text everywhere. Its field is masked all the same.
+const SHORTEST_SEARCHED: usize = 4;
+/// A shorter one is hidden only where it stands as a whole word.
+const SHORTEST_INSIDE_WORDS: usize = 8;
+/// Of a longer one, only this start is searched in its encoded forms.
+const LONGEST_ENCODED: usize = 256;
+
+struct Secret {
+    text: String,
+    pattern: Option<Regex>,
+}
+
+#[derive(Default)]
+pub(crate) struct Secrets(Mutex<VecDeque<Secret>>);
+
+/// Matches one character: as it is, behind backslashes, or encoded for a URL, JSON or HTML.
+fn any_form(character: char) -> String {
+    let literal = regex::escape(character.encode_utf8(&mut [0; 4]));
+    if character.is_ascii_alphanumeric() {
+        return literal;
+    }
+    let bytes: String = character.to_string().bytes().map(|byte| format!("%(?:25)?{byte:02x}")).collect();
+    let units: String = character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\+u{unit:04x}")).collect();
+    let other = match character {
+        ' ' => r"|\+",
+        '&' | '<' | '>' | '"' | '\'' => r"|&#?[0-9a-z]{2,4};",
+        _ => "",
+    };
+    format!(r"(?:(?i:{bytes}|{units}){other}|\\*{literal})")
+}
+
+/// The stretch of base64 that depends on the text alone, at each of its three alignments.
+fn base64_forms(text: &str) -> impl Iterator<Item = String> {
+    (0..3).map(move |lead: usize| {
+        let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..lead], text.as_bytes()].concat());
+        encoded[(lead * 4).div_ceil(3)..(lead + text.len()) * 4 / 3].replace('+', "[+-]").replace('/', "[/_]")
+    })
+}
+
+fn pattern(text: &str) -> Option<Regex> {
+    let length = text.chars().count();
+    let text = &text[..text.floor_char_boundary(LONGEST_ENCODED)];
+    let edge = |character: Option<char>| {
+        length < SHORTEST_INSIDE_WORDS && character.is_some_and(|one| one.is_ascii_alphanumeric())
+    };
+    let boundary = |character| if edge(character) { r"(?-u:\b)" } else { "" };
+    let spelled: String = text.chars().map(any_form).collect();
+    let plain = format!("{}{spelled}{}", boundary(text.chars().next()), boundary(text.chars().last()));
+    let forms: Vec<_> =
+        [plain].into_iter().chain(base64_forms(text).filter(|form| form.len() >= SHORTEST_SEARCHED + 2)).collect();
+    Regex::new(&forms.join("|")).ok().filter(|_| length >= SHORTEST_SEARCHED)
+}
+
+impl Secrets {
+    pub fn add(&self, text: &str) {
+        let mut secrets = self.0.lock();
+        if text.is_empty() || secrets.iter().any(|secret| secret.text == text) {
+            return;
+        }
+        if secrets.len() == SECRETS_KEPT {
+            secrets.pop_front();
+        }
+        secrets.push_back(Secret { text: text.into(), pattern: pattern(text) });
+    }
+
+    pub fn hide(&self, text: &mut String) {
+        let secrets = self.0.lock();
+        // Longest first, or a secret that begins with another would leave its tail.
+        let mut searched: Vec<_> =
+            secrets.iter().filter_map(|secret| Some((&secret.text, secret.pattern.as_ref()?))).collect();
+        searched.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
+        for (secret, pattern) in searched {
+            if secret.len() > LONGEST_ENCODED {
+                *text = text.replace(secret, MASK);
+            }
+            if let Cow::Owned(hidden) = pattern.replace_all(text, MASK) {
+                *text = hidden;
+            }
+        }
+    }
+
+    pub fn hide_in(&self, value: &mut Value) {
+        match value {
+            Value::String(text) if self.0.lock().iter().any(|secret| secret.text == *text) => *text = MASK.into(),
+            Value::String(text) => self.hide(text),
+            Value::Array(values) => values.iter_mut().for_each(|value| self.hide_in(value)),
+            Value::Object(fields) => fields.values_mut().for_each(|value| self.hide_in(value)),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hidden(secret: &str, text: &str) -> String {
+        let (secrets, mut text) = (Secrets::default(), text.to_owned());
+        secrets.add(secret);
+        secrets.hide(&mut text);
+        text
+    }
+
+    #[test]
+    fn hides_each_encoding() {
+        let secret = r#"p&ss "wörd"\1"#;
+        for form in [
+            secret,
+            "p%26ss+%22w%C3%B6rd%22%5C1",
+            "p%26ss%20%22w%c3%b6rd%22%5c1",
+            r#"p&ss \"w\u00f6rd\"\\1"#,
+            r"p&amp;ss &quot;wörd&quot;\1",
+        ] {
+            assert_eq!(hidden(secret, &format!("a={form}&b")), format!("a={MASK}&b"));
+        }
+        for user in ["a:", "ab:", "abc:"] {
+            let header = BASE64_STANDARD_NO_PAD.encode(format!("{user}{secret}"));
+            assert!(hidden(secret, &header).replace(MASK, "").len() <= 8, "{header}");
+        }
+    }
+
+    #[test]
+    fn a_short_password_leaves_longer_words_alone() {
+        assert_eq!(hidden("test", "latest test"), format!("latest {MASK}"));
+        assert_eq!(hidden("e", "a ref"), "a ref");
+    }
+}

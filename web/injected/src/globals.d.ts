@@ -1,0 +1,3 @@
+// Both live in our isolated world, where the page cannot see them.
+declare var onebrowser: object | undefined;
+declare var onebrowserQuery: import('./locators').QueryAll | undefined;
