@@ -51,13 +51,19 @@ impl Tab {
                 session.post(state.media.command());
             });
         }
-        session.post(target::SetAutoAttach { auto_attach: true, wait_for_debugger_on_start: true, flatten: true, filter: None });
+        session.post(target::SetAutoAttach {
+            auto_attach: true,
+            wait_for_debugger_on_start: true,
+            flatten: true,
+            filter: None,
+        });
         session.post(runtime::Resume {});
     }
 
     /// The sessions that hold documents: the tab's own, and one for each frame in another process.
     pub(crate) fn document_sessions(&self) -> Vec<Session> {
-        let mut sessions: Vec<_> = self.read(|state| state.frames.iter().map(|(_, frame)| frame.session.clone()).collect());
+        let mut sessions: Vec<_> =
+            self.read(|state| state.frames.iter().map(|(_, frame)| frame.session.clone()).collect());
         sessions.sort_by(|a, b| a.id().cmp(b.id()));
         sessions.dedup_by(|a, b| a.id() == b.id());
         sessions
@@ -107,20 +113,23 @@ impl Tab {
                 state.network.turn_page(&frame.loader_id);
             });
         }
-        self.update(|state| {
-            match event {
-                page::Event::DialogOpening(opening) => state.dialog = Some(opening),
-                page::Event::DialogClosed(_) => state.dialog = None,
-                page::Event::FileChooserOpened(opened) => {
-                    let multiple = opened.mode == "selectMultiple";
-                    state.chooser = opened.backend_node_id.map(|node| FileChooser { session: session.clone(), frame_id: opened.frame_id, node, multiple });
-                    state.notify(Notice::FileChooser { multiple });
-                }
-                page::Event::RequestedNavigation(request) if request.disposition != "currentTab" => {
-                    state.popup_requested = (request.disposition != "download").then(Instant::now);
-                }
-                event => state.frames.apply(session, event),
+        self.update(|state| match event {
+            page::Event::DialogOpening(opening) => state.dialog = Some(opening),
+            page::Event::DialogClosed(_) => state.dialog = None,
+            page::Event::FileChooserOpened(opened) => {
+                let multiple = opened.mode == "selectMultiple";
+                state.chooser = opened.backend_node_id.map(|node| FileChooser {
+                    session: session.clone(),
+                    frame_id: opened.frame_id,
+                    node,
+                    multiple,
+                });
+                state.notify(Notice::FileChooser { multiple });
             }
+            page::Event::RequestedNavigation(request) if request.disposition != "currentTab" => {
+                state.popup_requested = (request.disposition != "download").then(Instant::now);
+            }
+            event => state.frames.apply(session, event),
         });
     }
 

@@ -106,7 +106,9 @@ impl Browser {
                 self.contexts().iter().for_each(|context| context.remove_tab(&detached.session_id));
             }
             Some(target::Event::InfoChanged(target::InfoChanged { target_info: info })) => {
-                if let Some(tab) = self.context(&info.browser_context_id).and_then(|context| context.tab(&info.target_id)) {
+                if let Some(tab) =
+                    self.context(&info.browser_context_id).and_then(|context| context.tab(&info.target_id))
+                {
                     tab.update(|state| state.title = info.title);
                 }
             }

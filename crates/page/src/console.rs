@@ -75,8 +75,14 @@ impl ConsoleLog {
         if self.messages.len() == MESSAGES_KEPT {
             self.messages.pop_front();
         }
-        let source = if url.is_empty() { String::new() } else { format!("{}:{}", text::url(url, LONGEST_URL), line + 1) };
-        self.messages.push_back(ConsoleMessage { level, text: text::clip(message, LONGEST_MESSAGE).into(), source, page: self.page });
+        let source =
+            if url.is_empty() { String::new() } else { format!("{}:{}", text::url(url, LONGEST_URL), line + 1) };
+        self.messages.push_back(ConsoleMessage {
+            level,
+            text: text::clip(message, LONGEST_MESSAGE).into(),
+            source,
+            page: self.page,
+        });
     }
 }
 
@@ -111,13 +117,17 @@ pub(crate) fn inspect(object: &runtime::RemoteObject) -> String {
         (Value::String(text), _) => text.clone(),
         (Value::Null, Some(preview)) if is_array || object.subtype.is_none() => {
             let show = |property: &runtime::PropertyPreview| {
-                let value = if property.r#type == "string" { format!("'{}'", property.value) } else { property.value.clone() };
+                let value =
+                    if property.r#type == "string" { format!("'{}'", property.value) } else { property.value.clone() };
                 if is_array { value } else { format!("{}: {value}", property.name) }
             };
-            let parts: Vec<_> = preview.properties.iter().map(show).chain(preview.overflow.then(|| "…".into())).collect();
+            let parts: Vec<_> =
+                preview.properties.iter().map(show).chain(preview.overflow.then(|| "…".into())).collect();
             if is_array { format!("[{}]", parts.join(", ")) } else { format!("{{{}}}", parts.join(", ")) }
         }
-        (Value::Null, _) => object.description.clone().or(object.subtype.clone()).unwrap_or_else(|| object.r#type.clone()),
+        (Value::Null, _) => {
+            object.description.clone().or(object.subtype.clone()).unwrap_or_else(|| object.r#type.clone())
+        }
         (value, _) => value.to_string(),
     }
 }

@@ -72,7 +72,9 @@ impl Context {
             Some(id) => self.tab(id),
             None => tabs.into_iter().find(|tab| tab.read(|state| state.awaits_popup())),
         };
-        let files = opener.as_ref().map_or_else(|| self.files.lock().clone(), |opener| opener.read(|state| state.files.clone()));
+        let files = opener
+            .as_ref()
+            .map_or_else(|| self.files.lock().clone(), |opener| opener.read(|state| state.files.clone()));
         let viewport = (!self.browser.is_headed()).then_some(DEFAULT_VIEWPORT);
         let tab = Tab::attach(session, info, opener.as_ref(), files, viewport);
         self.tabs.lock().push(tab.clone());

@@ -61,7 +61,8 @@ impl Tab {
 
     /// The first download to begin after `previous`.
     pub async fn download_after(&self, previous: Option<Arc<Download>>) -> Arc<Download> {
-        let is_new = |download: &Arc<Download>| !previous.as_ref().is_some_and(|previous| Arc::ptr_eq(previous, download));
+        let is_new =
+            |download: &Arc<Download>| !previous.as_ref().is_some_and(|previous| Arc::ptr_eq(previous, download));
         self.wait_for(|state| state.last_download.clone().filter(is_new)).await
     }
 }

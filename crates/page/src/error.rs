@@ -54,7 +54,9 @@ impl From<cdp::Error> for Error {
     fn from(error: cdp::Error) -> Self {
         match &error {
             cdp::Error::Detached => Self::Navigated,
-            cdp::Error::Refused { message, .. } if DOCUMENT_GONE.iter().any(|sign| message.contains(sign)) => Self::Navigated,
+            cdp::Error::Refused { message, .. } if DOCUMENT_GONE.iter().any(|sign| message.contains(sign)) => {
+                Self::Navigated
+            }
             cdp::Error::Refused { message, .. } if message == "Target crashed" => Self::Crashed,
             _ => Self::Cdp(error),
         }

@@ -66,7 +66,11 @@ impl Run {
     async fn format(&self, result: RemoteObject, format: Format) -> Result<String> {
         let pretty = |value: &Value| format!("{value:#}");
         let Some(object) = result.object_id.clone() else {
-            return Ok(if result.value.is_string() && format != Format::String { pretty(&result.value) } else { inspect(&result) });
+            return Ok(if result.value.is_string() && format != Format::String {
+                pretty(&result.value)
+            } else {
+                inspect(&result)
+            });
         };
         let convert = |function| self.call(function, vec![Argument::ObjectId(object.clone())], true);
         Ok(match (format, result.subtype.as_deref()) {
@@ -75,7 +79,9 @@ impl Run {
             (_, Some("map" | "set" | "typedarray")) => pretty(&convert("value => [...value]").await?.value),
             // Chromium's own copy works even where the page has replaced JSON. It refuses cycles.
             (_, None | Some("array" | "proxy")) if result.r#type == "object" => {
-                let copy = convert("value => typeof value.toJSON === 'function' && !('length' in value) ? value.toJSON() : value");
+                let copy = convert(
+                    "value => typeof value.toJSON === 'function' && !('length' in value) ? value.toJSON() : value",
+                );
                 copy.await.map_or_else(|_| inspect(&result), |copy| pretty(&copy.value))
             }
             _ => inspect(&result),
@@ -87,7 +93,9 @@ impl Tab {
     pub async fn evaluate(&self, source: &str, target: Option<&Target>, format: Format) -> Result<String> {
         let (frame_id, node) = match target {
             Some(target) => {
-                let locate = |element, _| async move { Ok(Ok((self.world_of(element)?.frame_id, Some(self.backend_node(element).await?)))) };
+                let locate = |element, _| async move {
+                    Ok(Ok((self.world_of(element)?.frame_id, Some(self.backend_node(element).await?))))
+                };
                 self.persist("reach", target, locate).await?
             }
             None => (self.world(self.id()).await?.frame_id, None),
@@ -97,7 +105,8 @@ impl Tab {
         let finished = timeout(SCRIPT_TIMEOUT, async {
             let mut arguments = Vec::new();
             if node.is_some() {
-                let handle = run.handles.resolve(&run.world, dom::ResolveNode { backend_node_id: node, ..Default::default() });
+                let handle =
+                    run.handles.resolve(&run.world, dom::ResolveNode { backend_node_id: node, ..Default::default() });
                 arguments.push(Argument::ObjectId(handle.await.ok_or(Error::Navigated)?));
             }
             run.format(run.result(source, arguments).await?, format).await

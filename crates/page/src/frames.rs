@@ -49,7 +49,8 @@ pub(crate) struct Frame {
 impl Frame {
     /// The navigation that has not committed yet.
     pub fn navigation(&self) -> Option<&Navigation> {
-        let is_live = |navigation: &&Navigation| navigation.loader_id.is_some() || navigation.since.elapsed() < REQUEST_PATIENCE;
+        let is_live =
+            |navigation: &&Navigation| navigation.loader_id.is_some() || navigation.since.elapsed() < REQUEST_PATIENCE;
         self.navigation.as_ref().filter(is_live)
     }
 
@@ -150,7 +151,9 @@ impl Frames {
                 }
             }),
             page::Event::StartedNavigating(event) => {
-                change(&event.frame_id, &mut |frame| frame.navigation = begun(&event.url, Some(event.loader_id.clone())));
+                change(&event.frame_id, &mut |frame| {
+                    frame.navigation = begun(&event.url, Some(event.loader_id.clone()))
+                });
             }
             page::Event::NavigatedWithinDocument(event) => change(&event.frame_id, &mut |frame| {
                 frame.url = event.url.clone();
@@ -167,7 +170,9 @@ impl Frames {
                 "networkIdle" => frame.reach(Readiness::NetworkIdle),
                 _ => {}
             }),
-            page::Event::FrameAttached(event) => self.place(&event.frame_id, session).parent = Some(event.parent_frame_id),
+            page::Event::FrameAttached(event) => {
+                self.place(&event.frame_id, session).parent = Some(event.parent_frame_id)
+            }
             page::Event::FrameDetached(event) if event.reason == "remove" && event.frame_id != self.main_id => {
                 self.by_id.remove(&event.frame_id);
                 self.remove_children(&event.frame_id);
@@ -177,7 +182,9 @@ impl Frames {
                 let frame = self.place(&committed.id, session);
                 frame.parent = committed.parent_id.or(frame.parent.take());
                 frame.url = committed.unreachable_url.unwrap_or(committed.url + &committed.url_fragment);
-                frame.navigation.take_if(|navigation| navigation.loader_id.as_ref().is_none_or(|id| *id == committed.loader_id));
+                frame
+                    .navigation
+                    .take_if(|navigation| navigation.loader_id.as_ref().is_none_or(|id| *id == committed.loader_id));
                 frame.loader_id = committed.loader_id;
                 frame.committed = Some(Instant::now());
                 frame.reached = None;

@@ -17,7 +17,7 @@ mod script;
 mod settle;
 mod snapshot;
 mod tab;
-mod target;
+mod targeting;
 pub mod text;
 
 pub use browser::Browser;
@@ -33,4 +33,4 @@ pub use network::{Body, Request};
 pub use screenshot::{Area, ImageType, Screenshot};
 pub use snapshot::{Snapshot, View, next_ref, skip_refs_below};
 pub use tab::{Dialog, Notice, Tab};
-pub use target::Target;
+pub use targeting::Target;

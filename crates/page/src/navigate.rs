@@ -106,7 +106,8 @@ impl Tab {
     pub async fn arrives(&self, wanted: impl Fn(&str) -> bool) {
         self.wait_for(|state| {
             let frame = state.frames.main();
-            (wanted(&frame.url) && frame.navigation().is_none() && frame.reached.is_some() || state.closed).then_some(())
+            (wanted(&frame.url) && frame.navigation().is_none() && frame.reached.is_some() || state.closed)
+                .then_some(())
         })
         .await;
     }
@@ -116,8 +117,12 @@ impl Tab {
         let has_left = |frame: &Frame| frame.navigation().is_some() || frame.url != "about:blank";
         let leaves = self.wait_for(|state| (has_left(state.frames.main()) || state.closed).then_some(()));
         if timeout(BLANK_PATIENCE, leaves).await.is_ok() {
-            let is_ready = |frame: &Frame| frame.navigation().is_none() && (frame.reached.is_some() || frame.url == "about:blank");
-            self.wait_for(|state| (is_ready(state.frames.main()) || state.closed || state.dialog.is_some()).then_some(())).await;
+            let is_ready =
+                |frame: &Frame| frame.navigation().is_none() && (frame.reached.is_some() || frame.url == "about:blank");
+            self.wait_for(|state| {
+                (is_ready(state.frames.main()) || state.closed || state.dialog.is_some()).then_some(())
+            })
+            .await;
         }
     }
 

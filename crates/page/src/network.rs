@@ -149,6 +149,8 @@ impl Tab {
 
     /// The request that fetched the current page.
     pub fn page_request(&self) -> Option<Request> {
-        self.read(|state| state.network.newest_first().find(|request| request.id == state.frames.main().loader_id).cloned())
+        self.read(|state| {
+            state.network.newest_first().find(|request| request.id == state.frames.main().loader_id).cloned()
+        })
     }
 }

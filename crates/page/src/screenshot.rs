@@ -75,10 +75,12 @@ impl Tab {
         };
         let scale = if options.device_pixels { 1.0 } else { 1.0 / pixel_ratio };
         let limit = |side: f64| side.clamp(1.0, LONGEST_SIDE / (scale * pixel_ratio)).ceil();
-        let clip = page::Clip { x: wanted.x, y: wanted.y, width: limit(wanted.width), height: limit(wanted.height), scale };
+        let clip =
+            page::Clip { x: wanted.x, y: wanted.y, width: limit(wanted.width), height: limit(wanted.height), scale };
 
         if options.transparent {
-            self.session.post(emulation::SetDefaultBackground { color: Some(json!({ "r": 0, "g": 0, "b": 0, "a": 0 })) });
+            self.session
+                .post(emulation::SetDefaultBackground { color: Some(json!({ "r": 0, "g": 0, "b": 0, "a": 0 })) });
         }
         let capture = self.session.send(page::CaptureScreenshot {
             format: options.image_type.name(),

@@ -73,7 +73,11 @@ impl Handles {
 
     /// A handle in `world` on the node that `node` names. `None` if the node is gone or out of that world's reach.
     pub fn resolve(&self, world: &World, node: dom::ResolveNode) -> impl Future<Output = Option<String>> + use<> {
-        let resolved = self.session.send(dom::ResolveNode { execution_context_id: world.id, object_group: self.group.clone(), ..node });
+        let resolved = self.session.send(dom::ResolveNode {
+            execution_context_id: world.id,
+            object_group: self.group.clone(),
+            ..node
+        });
         async { resolved.await.ok()?.object.object_id }
     }
 }
@@ -107,7 +111,11 @@ impl World {
 
     pub async fn load(&self, script: &str) -> Result<()> {
         let unique_context_id = Some(self.unique_id.clone());
-        thrown(self.session.send(runtime::Evaluate { expression: script.into(), unique_context_id, ..Default::default() }).await?)?;
+        thrown(
+            self.session
+                .send(runtime::Evaluate { expression: script.into(), unique_context_id, ..Default::default() })
+                .await?,
+        )?;
         Ok(())
     }
 }
@@ -119,7 +127,12 @@ pub(crate) fn ping(session: &Session) -> impl Future<Output = ()> + use<> {
 
 impl Tab {
     /// Calls one of the script's methods. `arguments` is a tuple or array, or `()`.
-    pub(crate) async fn call<T: DeserializeOwned>(&self, world: &World, method: &str, arguments: impl Serialize) -> Result<T> {
+    pub(crate) async fn call<T: DeserializeOwned>(
+        &self,
+        world: &World,
+        method: &str,
+        arguments: impl Serialize,
+    ) -> Result<T> {
         let values = match serde_json::to_value(arguments).expect("arguments are plain data") {
             Value::Array(values) => values,
             _ => Vec::new(),
@@ -127,15 +140,20 @@ impl Tab {
         self.call_with(world, method, values.into_iter().map(Argument::Value).collect()).await
     }
 
-    pub(crate) async fn call_with<T: DeserializeOwned>(&self, world: &World, method: &str, mut arguments: Vec<Argument>) -> Result<T> {
+    pub(crate) async fn call_with<T: DeserializeOwned>(
+        &self,
+        world: &World,
+        method: &str,
+        mut arguments: Vec<Argument>,
+    ) -> Result<T> {
         arguments.insert(0, Argument::Value(method.into()));
         let call = || world.run("(...args) => onebrowser.call(...args)", arguments);
         let answer = self.answered(self.unless_stuck(&world.session, call)).await?;
         match json::parse(answer.as_str().unwrap_or_default()).map_err(|error| Error::Script(error.to_string()))? {
             Answer::Value(value) => Ok(value),
-            Answer::Stale(successor) => {
-                Err(Error::ElementChanged { successor: successor.map(|described| self.label_with_ref(world, &described)) })
-            }
+            Answer::Stale(successor) => Err(Error::ElementChanged {
+                successor: successor.map(|described| self.label_with_ref(world, &described)),
+            }),
         }
     }
 
@@ -154,13 +172,16 @@ impl Tab {
 
     /// Bounds the wait for the page. Chromium also holds commands back while a navigation is waiting for its server.
     pub(crate) async fn answered<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        timeout(ANSWER_TIMEOUT, work).await.unwrap_or_else(|_| Err(self.awaited_url().map_or(Error::Frozen, Error::StillLoading)))
+        timeout(ANSWER_TIMEOUT, work)
+            .await
+            .unwrap_or_else(|_| Err(self.awaited_url().map_or(Error::Frozen, Error::StillLoading)))
     }
 
     /// For a check after input, which must not wait for the navigation that the input has started.
     pub(crate) async fn unless_leaving<T>(&self, work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
         let leaving = async {
-            self.wait_for(|state| state.frames.main().navigation().and_then(|navigation| navigation.loader_id.clone())).await;
+            self.wait_for(|state| state.frames.main().navigation().and_then(|navigation| navigation.loader_id.clone()))
+                .await;
             sleep(Duration::from_millis(100)).await;
         };
         tokio::select! {
@@ -174,12 +195,17 @@ impl Tab {
 
     /// Our world in the frame's current document.
     pub(crate) async fn world(&self, frame_id: &str) -> Result<World> {
-        let known = || self.wait_for(|state| state.frames.get(frame_id).map_or(Some(None), |frame| frame.our_world.clone().map(Some)));
+        let known = || {
+            self.wait_for(|state| {
+                state.frames.get(frame_id).map_or(Some(None), |frame| frame.our_world.clone().map(Some))
+            })
+        };
         if let Ok(world) = timeout(WORLD_PATIENCE, known()).await {
             return world.ok_or(Error::Navigated);
         }
         // A document that has run no script yet has no worlds.
-        let session = self.read(|state| state.frames.get(frame_id).map(|frame| frame.session.clone())).ok_or(Error::Navigated)?;
+        let session =
+            self.read(|state| state.frames.get(frame_id).map(|frame| frame.session.clone())).ok_or(Error::Navigated)?;
         let create = || {
             let created = session.send(page::CreateIsolatedWorld { frame_id: frame_id.into(), world_name: WORLD_NAME });
             async { created.await.map_err(|_| Error::Navigated) }
@@ -191,7 +217,8 @@ impl Tab {
     }
 
     pub(crate) fn world_of(&self, element: Element) -> Result<World> {
-        self.read(|state| state.frames.our_world(element.world).cloned()).ok_or(Error::ElementChanged { successor: None })
+        self.read(|state| state.frames.our_world(element.world).cloned())
+            .ok_or(Error::ElementChanged { successor: None })
     }
 
     pub(crate) fn label_with_ref(&self, world: &World, described: &Described) -> String {

@@ -28,11 +28,15 @@ fn loading(state: &State) -> Vec<String> {
     let since = state.action_began;
     let frames = state.frames.iter().filter_map(|(_, frame)| match frame.navigation() {
         Some(navigation) if navigation.since >= since => Some(format!("the navigation to {}", navigation.url)),
-        _ if frame.committed >= Some(since) && frame.reached < Some(Readiness::Load) => Some(format!("the load of {}", frame.url)),
+        _ if frame.committed >= Some(since) && frame.reached < Some(Readiness::Load) => {
+            Some(format!("the load of {}", frame.url))
+        }
         _ => None,
     });
     // A request of a document that has been replaced is never reported finished.
-    let is_current = |request: &&crate::Request| state.frames.get(&request.frame_id).is_some_and(|frame| frame.committed < Some(request.began));
+    let is_current = |request: &&crate::Request| {
+        state.frames.get(&request.frame_id).is_some_and(|frame| frame.committed < Some(request.began))
+    };
     let resources = (state.network.newest_first().take_while(|request| request.began >= since))
         .filter(|request| !request.finished && matches!(request.kind.as_str(), "Script" | "Stylesheet"))
         .filter(is_current)
@@ -58,9 +62,12 @@ impl Tab {
             return Err(Error::StillLoading(url));
         }
         let ask = |(world, _): (World, World)| async move {
-            self.unless_stuck(&world.session, || world.run("() => this.__onebrowserWork?.pendingLabels()", Vec::new())).await
+            self.unless_stuck(&world.session, || world.run("() => this.__onebrowserWork?.pendingLabels()", Vec::new()))
+                .await
         };
-        let answers = timeout(LAST_WORD_TIMEOUT, join_all(self.worlds().into_iter().map(ask))).await.map_err(|_| Error::Frozen)?;
+        let answers = timeout(LAST_WORD_TIMEOUT, join_all(self.worlds().into_iter().map(ask)))
+            .await
+            .map_err(|_| Error::Frozen)?;
         let in_page = answers.iter().flatten().filter_map(Value::as_str).flat_map(str::lines).map(String::from);
         let pending = self.read(loading).into_iter().chain(in_page).take(PENDING_LISTED);
         Ok(pending.map(|label| text::escape(&text::clip(&label, LONGEST_LABEL))).collect())
@@ -68,7 +75,9 @@ impl Tab {
 
     /// Each document's two worlds: the page's, and ours.
     fn worlds(&self) -> Vec<(World, World)> {
-        self.read(|state| state.frames.iter().filter_map(|(_, frame)| frame.page_world.clone().zip(frame.our_world.clone())).collect())
+        self.read(|state| {
+            state.frames.iter().filter_map(|(_, frame)| frame.page_world.clone().zip(frame.our_world.clone())).collect()
+        })
     }
 
     async fn quiet(&self) {
@@ -102,8 +111,13 @@ impl Tab {
             again |= worlds.len() > 1 && callbacks != previous;
             previous = callbacks;
             again |= self.read(|state| {
-                !loading(state).is_empty() || state.frames.iter().any(|(_, frame)| frame.committed >= Some(round_began))
-                    || state.network.newest_first().take_while(|request| request.began >= round_began).any(|request| request.kind == "Script")
+                !loading(state).is_empty()
+                    || state.frames.iter().any(|(_, frame)| frame.committed >= Some(round_began))
+                    || state
+                        .network
+                        .newest_first()
+                        .take_while(|request| request.began >= round_began)
+                        .any(|request| request.kind == "Script")
             });
             if !again {
                 return;

@@ -169,7 +169,8 @@ impl Tab {
 
     /// The URL that it is going to, or else showing.
     pub fn destination(&self) -> String {
-        self.read(|state| state.frames.main().navigation().map(|navigation| navigation.url.clone())).unwrap_or_else(|| self.url())
+        self.read(|state| state.frames.main().navigation().map(|navigation| navigation.url.clone()))
+            .unwrap_or_else(|| self.url())
     }
 
     pub fn is_blank(&self) -> bool {
@@ -248,7 +249,8 @@ impl Tab {
 
     /// Why no command can reach the page now.
     pub fn blocker(self: &Arc<Self>) -> Option<Error> {
-        let dead = self.read(|state| if state.closed { Some(Error::Closed) } else { state.crashed.then_some(Error::Crashed) });
+        let dead =
+            self.read(|state| if state.closed { Some(Error::Closed) } else { state.crashed.then_some(Error::Crashed) });
         dead.or_else(|| self.dialog().map(|(_, dialog)| Error::Dialog(dialog)))
     }
 

@@ -36,7 +36,10 @@ pub(crate) fn push_escaped(out: &mut String, text: &str, escape_quotes: bool) {
 
 /// JSON from a page, which stays the same JSON.
 pub fn guard_json(json: &str) -> String {
-    json.replace("[ref=", "[ref\\u003d").replace("```", "``\\u0060").replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
+    json.replace("[ref=", "[ref\\u003d")
+        .replace("```", "``\\u0060")
+        .replace('\u{2028}', "\\u2028")
+        .replace('\u{2029}', "\\u2029")
 }
 
 /// Text from a page that keeps its line breaks.
@@ -45,7 +48,8 @@ pub fn guard_lines(text: &str) -> String {
 }
 
 fn ends_with_word(text: &str, word: &str) -> bool {
-    text.strip_suffix(word).is_some_and(|rest| !rest.ends_with(|last: char| last.is_ascii_alphanumeric() || last == '_'))
+    text.strip_suffix(word)
+        .is_some_and(|rest| !rest.ends_with(|last: char| last.is_ascii_alphanumeric() || last == '_'))
 }
 
 /// A URL, cut to `most` characters, with whatever could end it or start a node percent-encoded.
@@ -111,7 +115,8 @@ mod tests {
 
     fn hostile() -> impl Strategy<Value = String> {
         let pieces = prop::sample::select(vec![
-            "\n", "\r", "\u{2028}", "\u{85}", "- ", "button", " ", "\"", "\\", "[", "ref", "=", "e1", "]", "`", "```", "é",
+            "\n", "\r", "\u{2028}", "\u{85}", "- ", "button", " ", "\"", "\\", "[", "ref", "=", "e1", "]", "`", "```",
+            "é",
         ]);
         prop::collection::vec(pieces, 0..14).prop_map(|pieces| pieces.concat())
     }

@@ -33,7 +33,11 @@ impl<'a> Held<'a> {
         tab.session.post(input::SetInterceptDrags { enabled: true });
         let held = Self { tab, origin, data: None, released: false };
         let click = Click::default();
-        tab.handled(vec![tab.mouse("mouseMoved", origin, None, click), tab.mouse("mousePressed", origin, Some(Button::Left), click)]).await?;
+        tab.handled(vec![
+            tab.mouse("mouseMoved", origin, None, click),
+            tab.mouse("mousePressed", origin, Some(Button::Left), click),
+        ])
+        .await?;
         Ok(held)
     }
 
@@ -62,7 +66,8 @@ impl<'a> Held<'a> {
             let start = self.tab.read(|state| state.pointer);
             // The last move is repeated, as a drop zone reacts only to a move within it.
             for share in (1..=STEPS).chain([STEPS]).map(|step| f64::from(step) / f64::from(STEPS)) {
-                self.move_to(Point { x: start.x + (end.x - start.x) * share, y: start.y + (end.y - start.y) * share }).await?;
+                self.move_to(Point { x: start.x + (end.x - start.x) * share, y: start.y + (end.y - start.y) * share })
+                    .await?;
             }
             self.tab.handled(vec![self.tab.mouse("mouseReleased", end, None, Click::default())]).await?;
         }
@@ -112,10 +117,17 @@ impl Tab {
     }
 
     /// Drops files, and text by its MIME type, as if dragged in from another program. Returns the element's label.
-    pub async fn drop_onto(&self, target: &Target, files: &[PathBuf], texts: &BTreeMap<String, String>) -> Result<String> {
+    pub async fn drop_onto(
+        &self,
+        target: &Target,
+        files: &[PathBuf],
+        texts: &BTreeMap<String, String>,
+    ) -> Result<String> {
         let aim = self.persist("drop onto", target, |element, this_try| self.aim(element, false, this_try)).await?;
-        let items: Vec<_> = texts.iter().map(|(mime_type, data)| json!({ "mimeType": mime_type, "data": data })).collect();
-        self.drop_data(aim.point, json!({ "items": items, "files": files, "dragOperationsMask": COPY_LINK_OR_MOVE })).await?;
+        let items: Vec<_> =
+            texts.iter().map(|(mime_type, data)| json!({ "mimeType": mime_type, "data": data })).collect();
+        self.drop_data(aim.point, json!({ "items": items, "files": files, "dragOperationsMask": COPY_LINK_OR_MOVE }))
+            .await?;
         Ok(aim.label)
     }
 

@@ -32,7 +32,10 @@ impl Tab {
         let chooser = match target {
             Some(target) => self.persist("upload to", target, |element, _| self.chooser_of(element)).await?,
             None => self.read(|state| state.chooser.clone()).ok_or_else(|| {
-                Error::Invalid("No file chooser is open. Click the control that opens one, or give a file input as `target`.".into())
+                Error::Invalid(
+                    "No file chooser is open. Click the control that opens one, or give a file input as `target`."
+                        .into(),
+                )
             })?,
         };
         if files.len() > 1 && !chooser.multiple {
@@ -50,13 +53,20 @@ impl Tab {
         let world = self.world_of(element)?;
         let takes_several = self.attempt(&world, "takesSeveralFiles", [element.id]).await?;
         let node = self.backend_node(element).await?;
-        Ok(takes_several.map(|multiple| FileChooser { session: world.session, frame_id: world.frame_id, node, multiple }))
+        Ok(takes_several.map(|multiple| FileChooser {
+            session: world.session,
+            frame_id: world.frame_id,
+            node,
+            multiple,
+        }))
     }
 
     async fn cancel(&self, chooser: &FileChooser) -> Result<()> {
         let world = self.world(&chooser.frame_id).await?;
         let handles = Handles::new(&world.session);
-        let input = handles.resolve(&world, dom::ResolveNode { backend_node_id: Some(chooser.node), ..Default::default() }).await;
+        let input = handles
+            .resolve(&world, dom::ResolveNode { backend_node_id: Some(chooser.node), ..Default::default() })
+            .await;
         self.call_with(&world, "cancelChooser", vec![Argument::ObjectId(input.ok_or(Error::Navigated)?)]).await
     }
 }

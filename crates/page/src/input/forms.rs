@@ -8,7 +8,8 @@ use crate::script::{Described, Element};
 use crate::{Error, Result, Tab, Target};
 
 /// How the sentence about typing ends when the field does not show the text.
-pub const NOT_TAKEN: &str = "but it does not hold that text now: the page cut, changed or refused it. `slowly` may help.";
+pub const NOT_TAKEN: &str =
+    "but it does not hold that text now: the page cut, changed or refused it. `slowly` may help.";
 
 #[derive(Debug, Clone, Copy)]
 pub struct Typing {
@@ -37,10 +38,19 @@ struct Selection {
 
 impl Tab {
     /// Returns a sentence that says where the text went. `on_secret` is called before a password field gets any of it.
-    pub async fn type_text(&self, target: &Target, text: &str, typing: Typing, on_secret: impl FnOnce()) -> Result<String> {
+    pub async fn type_text(
+        &self,
+        target: &Target,
+        text: &str,
+        typing: Typing,
+        on_secret: impl FnOnce(),
+    ) -> Result<String> {
         let ready = |element: Element, _| async move {
             let world = self.world_of(element)?;
-            Ok(self.attempt::<Field>(&world, "readyField", (element.id, text, typing.replace)).await?.map(|field| (world, field)))
+            Ok(self
+                .attempt::<Field>(&world, "readyField", (element.id, text, typing.replace))
+                .await?
+                .map(|field| (world, field)))
         };
         let (world, field) = self.persist("type into", target, ready).await?;
         let label = field.element.label();
@@ -76,11 +86,16 @@ impl Tab {
     /// Chooses options by label or value. Returns the element's label.
     pub async fn select_options(&self, target: &Target, options: &[String]) -> Result<String> {
         let select = |element: Element, _| async move {
-            self.attempt::<Selection>(&self.world_of(element)?, "selectOptions", (element.id, options)).await
+            let world = self.world_of(element)?;
+            // The script itself fires the events, so a dialog from here on is their outcome.
+            self.update(|state| state.held_up = false);
+            self.attempt::<Selection>(&world, "selectOptions", (element.id, options)).await
         };
         let selection = self.persist("select in", target, select).await?;
         for option in options.iter().filter(|_| selection.custom) {
-            let option: Target = format!("getByRole('option', {{ name: {}, exact: true }})", serde_json::Value::from(option.as_str())).parse()?;
+            let option: Target =
+                format!("getByRole('option', {{ name: {}, exact: true }})", serde_json::Value::from(option.as_str()))
+                    .parse()?;
             if !self.shows(&option).await? {
                 self.click(target, Click::default()).await?;
             }
@@ -90,16 +105,21 @@ impl Tab {
     }
 
     pub async fn set_checked(&self, target: &Target, wanted: bool) -> Result<()> {
-        let is_checked = || self.persist("check", target, |element, _| async move {
-            self.attempt::<bool>(&self.world_of(element)?, "isChecked", [element.id]).await
-        });
+        let is_checked = || {
+            self.persist("check", target, |element, _| async move {
+                self.attempt::<bool>(&self.world_of(element)?, "isChecked", [element.id]).await
+            })
+        };
         if is_checked().await? == wanted {
             return Ok(());
         }
         let clicked = self.click(target, Click::default()).await?;
         self.settle().await?;
         match is_checked().await {
-            Ok(checked) if checked != wanted => Err(Error::Invalid(format!("{clicked} But it is still {}.", if checked { "checked" } else { "unchecked" }))),
+            Ok(checked) if checked != wanted => Err(Error::Invalid(format!(
+                "{clicked} But it is still {}.",
+                if checked { "checked" } else { "unchecked" }
+            ))),
             // Ticking an item may take it off the page.
             _ => Ok(()),
         }

@@ -13,28 +13,62 @@ const CONTROL: u8 = 2;
 const META: u8 = 4;
 const SHIFT: u8 = 8;
 /// Bit, name and key code.
-const MODIFIER_KEYS: [(u8, &str, u8); 4] = [(CONTROL, "Control", 17), (ALT, "Alt", 18), (META, "Meta", 91), (SHIFT, "Shift", 16)];
+const MODIFIER_KEYS: [(u8, &str, u8); 4] =
+    [(CONTROL, "Control", 17), (ALT, "Alt", 18), (META, "Meta", 91), (SHIFT, "Shift", 16)];
 
 const NAMED_KEYS: [(&str, u8); 19] = [
-    ("Backspace", 8), ("Tab", 9), ("Enter", 13), ("Pause", 19), ("CapsLock", 20), ("Escape", 27), ("PageUp", 33),
-    ("PageDown", 34), ("End", 35), ("Home", 36), ("ArrowLeft", 37), ("ArrowUp", 38), ("ArrowRight", 39),
-    ("ArrowDown", 40), ("PrintScreen", 44), ("Insert", 45), ("Delete", 46), ("ContextMenu", 93), ("NumLock", 144),
+    ("Backspace", 8),
+    ("Tab", 9),
+    ("Enter", 13),
+    ("Pause", 19),
+    ("CapsLock", 20),
+    ("Escape", 27),
+    ("PageUp", 33),
+    ("PageDown", 34),
+    ("End", 35),
+    ("Home", 36),
+    ("ArrowLeft", 37),
+    ("ArrowUp", 38),
+    ("ArrowRight", 39),
+    ("ArrowDown", 40),
+    ("PrintScreen", 44),
+    ("Insert", 45),
+    ("Delete", 46),
+    ("ContextMenu", 93),
+    ("NumLock", 144),
 ];
 const ALIASES: [(&str, &str); 11] = [
-    ("Return", "Enter"), ("NumpadEnter", "Enter"), ("Esc", "Escape"), ("Del", "Delete"), ("Left", "ArrowLeft"),
-    ("Up", "ArrowUp"), ("Right", "ArrowRight"), ("Down", "ArrowDown"), ("Ctrl", "Control"), ("Cmd", "Meta"),
+    ("Return", "Enter"),
+    ("NumpadEnter", "Enter"),
+    ("Esc", "Escape"),
+    ("Del", "Delete"),
+    ("Left", "ArrowLeft"),
+    ("Up", "ArrowUp"),
+    ("Right", "ArrowRight"),
+    ("Down", "ArrowDown"),
+    ("Ctrl", "Control"),
+    ("Cmd", "Meta"),
     ("ControlOrMeta", if USES_COMMAND_KEY { "Meta" } else { "Control" }),
 ];
 /// Code, key code, and the characters without and with Shift.
 const PUNCTUATION: [(&str, u8, [char; 2]); 12] = [
-    ("Space", 32, [' ', ' ']), ("Semicolon", 186, [';', ':']), ("Equal", 187, ['=', '+']), ("Comma", 188, [',', '<']),
-    ("Minus", 189, ['-', '_']), ("Period", 190, ['.', '>']), ("Slash", 191, ['/', '?']), ("Backquote", 192, ['`', '~']),
-    ("BracketLeft", 219, ['[', '{']), ("Backslash", 220, ['\\', '|']), ("BracketRight", 221, [']', '}']),
+    ("Space", 32, [' ', ' ']),
+    ("Semicolon", 186, [';', ':']),
+    ("Equal", 187, ['=', '+']),
+    ("Comma", 188, [',', '<']),
+    ("Minus", 189, ['-', '_']),
+    ("Period", 190, ['.', '>']),
+    ("Slash", 191, ['/', '?']),
+    ("Backquote", 192, ['`', '~']),
+    ("BracketLeft", 219, ['[', '{']),
+    ("Backslash", 220, ['\\', '|']),
+    ("BracketRight", 221, [']', '}']),
     ("Quote", 222, ['\'', '"']),
 ];
 const SHIFTED_DIGITS: &str = ")!@#$%^&*(";
 /// On macOS these shortcuts belong to the menu bar, so they must be named with the key.
-const COMMAND_SHORTCUTS: [(&str, &str); 5] = [("KeyA", "selectAll"), ("KeyC", "copy"), ("KeyV", "paste"), ("KeyX", "cut"), ("KeyZ", "undo")];
+const COMMAND_SHORTCUTS: [(&str, &str); 5] =
+    [("KeyA", "selectAll"), ("KeyC", "copy"), ("KeyV", "paste"), ("KeyX", "cut"), ("KeyZ", "undo")];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Modifiers(pub(super) u8);
@@ -58,8 +92,11 @@ fn canonical(name: &str) -> &str {
 }
 
 fn printing_keys() -> impl Iterator<Item = (String, u8, [char; 2])> {
-    let letters = (b'A'..=b'Z').map(|byte| (format!("Key{}", byte as char), byte, [byte.to_ascii_lowercase() as char, byte as char]));
-    let digits = (b'0'..=b'9').zip(SHIFTED_DIGITS.chars()).map(|(byte, shifted)| (format!("Digit{}", byte as char), byte, [byte as char, shifted]));
+    let letters = (b'A'..=b'Z')
+        .map(|byte| (format!("Key{}", byte as char), byte, [byte.to_ascii_lowercase() as char, byte as char]));
+    let digits = (b'0'..=b'9')
+        .zip(SHIFTED_DIGITS.chars())
+        .map(|(byte, shifted)| (format!("Digit{}", byte as char), byte, [byte as char, shifted]));
     letters.chain(digits).chain(PUNCTUATION.map(|(code, key_code, characters)| (code.into(), key_code, characters)))
 }
 
@@ -72,15 +109,29 @@ impl Key {
         let name = canonical(name);
         let character = name.parse::<char>().ok();
         let is_it = |known: &str| known.eq_ignore_ascii_case(name);
-        let printing = printing_keys().find(|(code, _, characters)| is_it(code) || character.is_some_and(|one| characters.contains(&one)));
+        let printing = printing_keys()
+            .find(|(code, _, characters)| is_it(code) || character.is_some_and(|one| characters.contains(&one)));
         if let Some((code, key_code, [plain, shifted])) = printing {
-            return Some(Self { value: if shift { shifted } else { character.unwrap_or(plain) }.into(), code, key_code });
+            return Some(Self {
+                value: if shift { shifted } else { character.unwrap_or(plain) }.into(),
+                code,
+                key_code,
+            });
         }
         let function_keys = (1..=12).map(|number| (format!("F{number}"), 111 + number));
         let mut named = NAMED_KEYS.iter().map(|(name, key_code)| (name.to_string(), *key_code)).chain(function_keys);
-        (named.find(|(known, _)| is_it(known)).map(|(name, key_code)| Self { value: name.clone(), code: name, key_code }))
-            .or_else(|| MODIFIER_KEYS.iter().find(|(_, known, _)| is_it(known)).map(|(_, name, key_code)| Self::modifier(name, *key_code)))
-            .or_else(|| character.filter(|one| !one.is_control()).map(|one| Self { value: one.into(), ..Self::default() }))
+        (named.find(|(known, _)| is_it(known)).map(|(name, key_code)| Self {
+            value: name.clone(),
+            code: name,
+            key_code,
+        }))
+        .or_else(|| {
+            MODIFIER_KEYS
+                .iter()
+                .find(|(_, known, _)| is_it(known))
+                .map(|(_, name, key_code)| Self::modifier(name, *key_code))
+        })
+        .or_else(|| character.filter(|one| !one.is_control()).map(|one| Self { value: one.into(), ..Self::default() }))
     }
 }
 
@@ -89,7 +140,10 @@ impl Modifiers {
         names.into_iter().try_fold(Self(0), |held, name| {
             let known = MODIFIER_KEYS.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(canonical(name.trim())));
             known.map(|(bit, ..)| Self(held.0 | bit)).ok_or_else(|| {
-                Error::Invalid(format!("{} is not a modifier key. Use Alt, Control, ControlOrMeta, Meta or Shift.", text::quote(&text::clip(name, 30))))
+                Error::Invalid(format!(
+                    "{} is not a modifier key. Use Alt, Control, ControlOrMeta, Meta or Shift.",
+                    text::quote(&text::clip(name, 30))
+                ))
             })
         })
     }
@@ -136,9 +190,16 @@ impl Tab {
             value if value.chars().count() == 1 => value,
             _ => "",
         };
-        let is_shortcut = |(code, _): &&(&str, &str)| USES_COMMAND_KEY && down && modifiers.0 == META && *code == key.code;
+        let is_shortcut =
+            |(code, _): &&(&str, &str)| USES_COMMAND_KEY && down && modifiers.0 == META && *code == key.code;
         self.session.send(input::KeyEvent {
-            r#type: if !down { "keyUp" } else if text.is_empty() { "rawKeyDown" } else { "keyDown" },
+            r#type: if !down {
+                "keyUp"
+            } else if text.is_empty() {
+                "rawKeyDown"
+            } else {
+                "keyDown"
+            },
             modifiers: modifiers.0,
             key: key.value.clone(),
             code: key.code.clone(),

@@ -11,7 +11,7 @@ use super::obstacle::{Obstacle, Reason};
 use super::{Attempt, Modifiers};
 use crate::frames::World;
 use crate::script::{Described, Element};
-use crate::target::Try;
+use crate::targeting::Try;
 use crate::{Error, Result, Tab, Target};
 
 /// An element that has moved about one spot for this long will go on doing so.
@@ -91,7 +91,8 @@ impl Button {
 
 impl Tab {
     pub(super) async fn aim(&self, element: Element, press: bool, this_try: Try) -> Result<Attempt<Aim>> {
-        let options = AimOptions { press, attempt: this_try.number, tolerate_motion: this_try.waited > MOTION_PATIENCE };
+        let options =
+            AimOptions { press, attempt: this_try.number, tolerate_motion: this_try.waited > MOTION_PATIENCE };
         let mut world = self.world_of(element)?;
         let mut aim = match self.attempt::<Spot>(&world, "aim", (element.id, options)).await? {
             Ok(spot) => Aim { point: spot.point, label: spot.element.label(), worlds: vec![world.clone()] },
@@ -156,7 +157,10 @@ impl Tab {
             self.press_and_release(aim.point, click).await?;
             Ok(self.verdict(&aim).await?.map(|verdict| match verdict {
                 Verdict::Unclicked if click.count == 1 => {
-                    format!("Pressed {}. It moved or was covered before the release, so it may have missed the click.", aim.label)
+                    format!(
+                        "Pressed {}. It moved or was covered before the release, so it may have missed the click.",
+                        aim.label
+                    )
                 }
                 _ => format!("Clicked {}.", aim.label),
             }))
@@ -189,7 +193,15 @@ impl Tab {
         let Point { x, y } = self.read(|state| state.pointer);
         let (delta_x, delta_y) = (Some(delta_x), Some(delta_y));
         self.drawn().await?; // the compositor scrolls only what it has drawn
-        self.handled(vec![self.session.send(input::MouseEvent { r#type: "mouseWheel", x, y, delta_x, delta_y, ..Default::default() })]).await?;
+        self.handled(vec![self.session.send(input::MouseEvent {
+            r#type: "mouseWheel",
+            x,
+            y,
+            delta_x,
+            delta_y,
+            ..Default::default()
+        })])
+        .await?;
         self.drawn().await
     }
 

@@ -18,10 +18,17 @@ pub(crate) enum Reason {
     ReadOnly,
     Unfocusable,
     IgnoresPointer,
-    Covered { by: Described },
-    NoOption { wanted: String, options: Vec<String> },
+    Covered {
+        by: Described,
+    },
+    NoOption {
+        wanted: String,
+        options: Vec<String>,
+    },
     /// Waiting will not help.
-    Unsuited { reason: String },
+    Unsuited {
+        reason: String,
+    },
     /// It was ready, but was not there when the press arrived.
     Evaded,
 }
@@ -57,7 +64,9 @@ impl Obstacle {
             Reason::ReadOnly => "is read-only".into(),
             Reason::Unfocusable => "does not keep the keyboard's focus".into(),
             Reason::IgnoresPointer => "ignores the pointer (pointer-events: none)".into(),
-            Reason::Evaded => "is no longer under the pointer once the pointer is there. No other element was pressed".into(),
+            Reason::Evaded => {
+                "is no longer under the pointer once the pointer is there. No other element was pressed".into()
+            }
             Reason::Covered { by } => format!("is covered by {}", tab.label_with_ref(&self.world, by)),
             Reason::Unsuited { reason } => reason.clone(),
             Reason::NoOption { wanted, options } => {
@@ -70,7 +79,12 @@ impl Obstacle {
 
 impl Tab {
     /// Calls a method of the script that answers with an `Attempt`.
-    pub(crate) async fn attempt<T: DeserializeOwned>(&self, world: &World, method: &str, arguments: impl Serialize) -> Result<Attempt<T>> {
+    pub(crate) async fn attempt<T: DeserializeOwned>(
+        &self,
+        world: &World,
+        method: &str,
+        arguments: impl Serialize,
+    ) -> Result<Attempt<T>> {
         Ok(match self.call(world, method, arguments).await? {
             Answer::Ready(ready) => Ok(ready),
             Answer::Obstacle(reason) => Err(Obstacle { reason, world: world.clone() }),

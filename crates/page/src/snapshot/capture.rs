@@ -72,7 +72,9 @@ impl Tab {
             let world = self.world_of(element)?;
             // The target may be a wrapper with no node of its own.
             let ids: Vec<u32> = self.call(&world, "nodesAt", [element.id]).await?;
-            let position = |id: &u32| snapshot.nodes.iter().position(|node| node.element == Some(Element { world: world.serial, id: *id }));
+            let position = |id: &u32| {
+                snapshot.nodes.iter().position(|node| node.element == Some(Element { world: world.serial, id: *id }))
+            };
             let (first, last) = (ids.first().and_then(position), ids.last().and_then(position));
             let range = first.zip(last).map_or(0..0, |(first, last)| first..snapshot.end_of(last));
             snapshot.nodes = snapshot.nodes.drain(range).collect();
@@ -117,7 +119,11 @@ impl Tab {
             };
             joined.push(node);
             let children = frame.into_iter().flatten().flat_map(|snapshot| snapshot.nodes);
-            joined.extend(children.map(|child| Node { depth: child.depth + depth, on_screen: child.on_screen && on_screen, ..child }));
+            joined.extend(children.map(|child| Node {
+                depth: child.depth + depth,
+                on_screen: child.on_screen && on_screen,
+                ..child
+            }));
         }
         joined
     }

@@ -34,7 +34,8 @@ impl Line<'_> {
 fn changed_lines<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<Line<'a>> {
     let hasher = RandomState::new();
     let fingerprints = |snapshot: &Snapshot| -> Vec<u64> {
-        let of = |node: &Node| hasher.hash_one((node.element, &node.role, &node.name, &node.states, &node.text, &node.url));
+        let of =
+            |node: &Node| hasher.hash_one((node.element, &node.role, &node.name, &node.states, &node.text, &node.url));
         snapshot.nodes.iter().map(of).collect()
     };
     let deadline = Some(Instant::now() + DIFF_TIMEOUT);
@@ -47,13 +48,16 @@ fn changed_lines<'a>(old: &'a Snapshot, new: &'a Snapshot) -> Vec<Line<'a>> {
     for change in changes {
         let (removed, added) = (&old.nodes[change.old_range()], change.new_range());
         // The parent says where a change is.
-        if let Some(parent) = added.clone().next().and_then(|first| parents[first]).filter(|parent| shown.insert(*parent)) {
+        if let Some(parent) =
+            added.clone().next().and_then(|first| parents[first]).filter(|parent| shown.insert(*parent))
+        {
             lines.push(Line::Context(&new.nodes[parent]));
         }
         // A bare wrapper or a nameless control tells nothing of what has gone.
         let has_words = |node: &&Node| removed.len() <= 2 || !node.name.is_empty() || !node.text.is_empty();
         let listed: Vec<_> = removed.iter().filter(has_words).take(REMOVED_SHOWN).collect();
-        let unlisted = if listed.is_empty() { removed.len() } else { removed.iter().filter(has_words).count() - listed.len() };
+        let unlisted =
+            if listed.is_empty() { removed.len() } else { removed.iter().filter(has_words).count() - listed.len() };
         lines.extend(listed.into_iter().map(Line::Removed));
         lines.extend((unlisted > 0).then_some(Line::MoreRemoved(unlisted)));
         lines.extend(new.nodes[added.clone()].iter().map(Line::Added));

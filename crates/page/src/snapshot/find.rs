@@ -15,7 +15,9 @@ const NODES_AFTER: usize = 2;
 fn matches(node: &Node, pattern: &Regex, line: &mut String) -> bool {
     line.clear();
     line.extend([&node.role, " \"", &node.name, "\"", &node.states]);
-    let spans_parts = |found: regex::Match| found.start() == 0 && found.end() >= node.role.len() || found.as_str().contains(['"', '[']);
+    let spans_parts = |found: regex::Match| {
+        found.start() == 0 && found.end() >= node.role.len() || found.as_str().contains(['"', '['])
+    };
     [&node.name, &node.text, &node.hint, &node.url].iter().any(|words| !words.is_empty() && pattern.is_match(words))
         || node.element.is_some() && pattern.find(line).is_some_and(spans_parts)
 }
@@ -30,7 +32,8 @@ fn neighbours(snapshot: &Snapshot, index: usize, parent: Option<usize>) -> Range
         Some(family) if family.len() <= SMALL_PARENT => family,
         _ => {
             let end = end_within(index, SMALL_PARENT);
-            let after = nodes[end..].iter().take(NODES_AFTER).take_while(|node| node.depth >= nodes[index].depth).count();
+            let after =
+                nodes[end..].iter().take(NODES_AFTER).take_while(|node| node.depth >= nodes[index].depth).count();
             index..end + after
         }
     }
@@ -39,7 +42,8 @@ fn neighbours(snapshot: &Snapshot, index: usize, parent: Option<usize>) -> Range
 impl View<'_> {
     pub fn find(&self, snapshot: &Snapshot, pattern: &Regex, most: usize) -> String {
         let mut line = String::new();
-        let found: Vec<_> = (0..snapshot.nodes.len()).filter(|index| matches(&snapshot.nodes[*index], pattern, &mut line)).collect();
+        let found: Vec<_> =
+            (0..snapshot.nodes.len()).filter(|index| matches(&snapshot.nodes[*index], pattern, &mut line)).collect();
         if found.is_empty() {
             return "No matches on the page.".into();
         }
@@ -49,7 +53,12 @@ impl View<'_> {
         for &index in found.iter().take(most) {
             let around = neighbours(snapshot, index, parents[index]);
             let path = std::iter::successors(parents[around.start], |parent| parents[*parent]);
-            spent += around.clone().chain(path).filter(|at| !marks[*at]).map(|at| snapshot.nodes[at].tokens(Detail::Full)).sum::<usize>();
+            spent += around
+                .clone()
+                .chain(path)
+                .filter(|at| !marks[*at])
+                .map(|at| snapshot.nodes[at].tokens(Detail::Full))
+                .sum::<usize>();
             if spent > self.budget && shown > 0 {
                 break;
             }
@@ -60,7 +69,9 @@ impl View<'_> {
         let heading = match found.len() {
             1 => "Found 1 match.".into(),
             count if count == shown => format!("Found {count} matches."),
-            count => format!("Found {count} matches, of which these are the first {shown}. Narrow the search for the rest."),
+            count => {
+                format!("Found {count} matches, of which these are the first {shown}. Narrow the search for the rest.")
+            }
         };
         let marked = snapshot.nodes.iter().zip(marks).filter(|(_, marked)| *marked).map(|(node, _)| node);
         format!("{heading}\n{}", self.block(marked, Detail::Full))

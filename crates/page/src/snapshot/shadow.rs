@@ -49,12 +49,14 @@ impl Tab {
             return Ok(false);
         }
         top.session.post(dom::GetDocument { depth: 0 });
-        let results = dom::GetSearchResults { search_id: search.search_id, from_index: 0, to_index: search.result_count };
+        let results =
+            dom::GetSearchResults { search_id: search.search_id, from_index: 0, to_index: search.result_count };
         let mut unplaced = top.session.send(results).await?.node_ids;
         let handles = Handles::new(&top.session);
         worlds.sort_by_key(|world| world.serial != top.serial);
         for world in &worlds {
-            let resolve = |id: &i64| handles.resolve(world, dom::ResolveNode { node_id: Some(*id), ..Default::default() });
+            let resolve =
+                |id: &i64| handles.resolve(world, dom::ResolveNode { node_id: Some(*id), ..Default::default() });
             let nodes = join_all(unplaced.iter().map(resolve)).await;
             let arguments = nodes.into_iter().map(|node| node.map_or(Argument::Value(().into()), Argument::ObjectId));
             let foreign: Vec<usize> = self.call_with(world, "openShadowRoots", arguments.collect()).await?;

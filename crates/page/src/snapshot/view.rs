@@ -105,11 +105,16 @@ impl<'a> View<'a> {
             return self.block(&snapshot.nodes, Detail::Full);
         }
         if self.fitting(&snapshot.nodes, Detail::Brief) == total {
-            return format!("{}\nLink addresses are left out to save room.", self.block(&snapshot.nodes, Detail::Brief));
+            return format!(
+                "{}\nLink addresses are left out to save room.",
+                self.block(&snapshot.nodes, Detail::Brief)
+            );
         }
         let parents = snapshot.parents();
         let mut marks: Vec<_> = snapshot.nodes.iter().map(|node| node.on_screen).collect();
-        (0..total).filter(|index| snapshot.nodes[*index].on_screen).for_each(|index| mark_ancestors(&mut marks, &parents, index));
+        (0..total)
+            .filter(|index| snapshot.nodes[*index].on_screen)
+            .for_each(|index| mark_ancestors(&mut marks, &parents, index));
         let visible = || snapshot.nodes.iter().zip(&marks).filter(|(_, marked)| **marked).map(|(node, _)| node);
         let shown = self.fitting(visible(), Detail::Brief);
         let part = if shown < visible().count() { "the start of the visible screen" } else { "the visible screen" };
@@ -129,7 +134,9 @@ impl<'a> View<'a> {
         let shown = self.fitting(rest.iter().copied(), Detail::Full).max(1);
         let block = self.block(rest.iter().copied().take(shown), Detail::Full);
         match offset + shown {
-            end if end < nodes.len() => format!("{block}\nThis ends at node {end} of {}. Repeat with offset {end} for more.", nodes.len()),
+            end if end < nodes.len() => {
+                format!("{block}\nThis ends at node {end} of {}. Repeat with offset {end} for more.", nodes.len())
+            }
             _ => block,
         }
     }
