@@ -1,1 +1,40 @@
-fn main() {}
+//! The command line.
+
+mod arguments;
+mod commands;
+mod reference;
+mod verbs;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches};
+use onebrowser_server::AlreadyRunning;
+use onebrowser_server::local::ALREADY_RUNNING_EXIT_CODE;
+
+use crate::arguments::{Cli, Command};
+
+fn main() -> ExitCode {
+    let matches = verbs::add_to(Cli::command()).get_matches();
+    let (name, given) = matches.subcommand().expect("clap requires a command");
+    let mut runtime = if name == "serve" {
+        tokio::runtime::Builder::new_multi_thread()
+    } else {
+        tokio::runtime::Builder::new_current_thread()
+    };
+    let runtime = runtime.enable_all().build().expect("the system gives a runtime its threads");
+    let result = runtime.block_on(async {
+        match verbs::find(name) {
+            Some(tool) => verbs::run(tool, given).await,
+            None => commands::run(Command::from_arg_matches(&matches)?).await,
+        }
+    });
+    // Waiting would mean waiting for a thread that reads standard input.
+    runtime.shutdown_background();
+    result.unwrap_or_else(|error| {
+        if error.is::<AlreadyRunning>() && given.get_flag("on_demand") {
+            return ExitCode::from(ALREADY_RUNNING_EXIT_CODE);
+        }
+        eprintln!("{error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -32,8 +32,9 @@ pub fn spawn_detached(command: &mut std::process::Command) -> io::Result<std::pr
     command.creation_flags(DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP).spawn()
 }
 
-pub async fn shutdown_signal() -> io::Result<()> {
-    tokio::signal::ctrl_c().await
+pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { interrupt.recv().await.unwrap_or_default() })
 }
 
 /// Resolves when our input ends, as it does when the process that holds the other end exits.

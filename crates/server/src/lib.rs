@@ -1,1 +1,13 @@
+//! The server's edges: the local socket, HTTP and MCP. It does not know how a click works.
 
+mod http;
+mod lifetime;
+pub mod local;
+pub mod mcp;
+mod server;
+mod state;
+
+pub use server::{AlreadyRunning, Lifetime, Options, serve};
+pub use state::StateDir;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -42,6 +42,10 @@ pub struct Reply {
 }
 
 impl Reply {
+    pub fn success(text: String) -> Self {
+        Self { success: true, text, ..Self::default() }
+    }
+
     pub fn failure(error: impl ToString) -> Self {
         Self { text: error.to_string(), ..Self::default() }
     }

@@ -16,6 +16,7 @@ use crate::seat::Seat;
 use crate::session::{ClientId, Membership, Session};
 
 pub const DEFAULT_BUDGET: usize = 6000;
+pub const SMALLEST_BUDGET: usize = 200;
 const LONGEST_NAME: usize = 40;
 
 /// What a client brings with it. Whoever started the server may have had another display, browser or folder.
@@ -86,6 +87,11 @@ impl Client {
     /// The same client, in the same tab, as it connects again with other settings.
     pub fn with_settings(&self, settings: Settings) -> Self {
         Self { settings, ..self.clone() }
+    }
+
+    /// Whether another copy of it exists, as one does during a call.
+    pub fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.seat) > 1
     }
 
     /// Whether it has no tab to come back to.

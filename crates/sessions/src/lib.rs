@@ -16,7 +16,7 @@ mod session;
 mod tools;
 
 pub use call::{Image, Reply};
-pub use client::{Client, DEFAULT_BUDGET, Request, Settings};
+pub use client::{Client, DEFAULT_BUDGET, Request, SMALLEST_BUDGET, Settings};
 pub use files::{usable_workspace, workspace_of};
 pub use hub::Hub;
 pub use log::Action;

@@ -1,0 +1,143 @@
+//! The commands other than the tools' verbs, and the flags that all clients share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, Parser, Subcommand};
+use onebrowser_sessions::{DEFAULT_BUDGET, SMALLEST_BUDGET, Settings, workspace_of};
+
+/// One server that owns the browsers of your tests, editor and AI agents.
+#[derive(Parser)]
+#[command(name = "onebrowser", version, arg_required_else_help = true, subcommand_required = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    _command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve MCP on standard input and output, in the shared browser
+    Mcp(ClientFlags),
+    /// Run the server in the foreground. Clients start one by themselves when there is none
+    Serve(ServeFlags),
+    /// Say whether the server is running, and where. Exits with 3 if it is not
+    Status(Output),
+    /// Stop the server and close its browsers
+    Stop,
+    /// List the browser sessions and their tabs
+    List(Output),
+    /// Close a session or, without an id, this shell's own tabs
+    Close {
+        /// A session's id, from `list`
+        id: Option<String>,
+        #[command(flatten)]
+        shell: ShellFlags,
+    },
+    /// Print the reference of all tools, in Markdown
+    Tools,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Session")]
+pub struct ClientFlags {
+    /// Open no window, even where there is a display
+    #[arg(long, env = "ONEBROWSER_HEADLESS", value_parser = clap::builder::FalseyValueParser::new())]
+    headless: bool,
+    /// Use a private session that keeps nothing and is hidden from other agents
+    #[arg(long, conflicts_with = "session")]
+    isolated: bool,
+    /// Start in this session, from `list`
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Also allow files in this folder, beside the workspace. May be repeated
+    #[arg(long, value_name = "FOLDER", value_parser = existing_folder)]
+    allow_path: Vec<PathBuf>,
+    /// How much of a page one reply may show
+    #[arg(long, value_name = "TOKENS", env = "ONEBROWSER_BUDGET", default_value_t = DEFAULT_BUDGET)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(SMALLEST_BUDGET as u64..))]
+    budget: usize,
+}
+
+#[derive(Args)]
+pub struct ShellFlags {
+    #[command(flatten)]
+    pub output: Output,
+    #[command(flatten)]
+    flags: ClientFlags,
+    /// Verbs with one name share one tab in a workspace. Give each agent its own
+    #[arg(long, value_name = "NAME", env = "ONEBROWSER_CLIENT", default_value = "shell")]
+    client: String,
+}
+
+#[derive(Args)]
+pub struct ServeFlags {
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1")]
+    pub host: String,
+    /// 0 picks a free one [default: the last one, if it is free]
+    #[arg(long)]
+    pub port: Option<u16>,
+    /// End when the parent process does
+    #[arg(long)]
+    pub owned: bool,
+    /// Let pages of this origin call the API, with the token. May be repeated
+    #[arg(long, value_name = "ORIGIN", value_parser = web_origin)]
+    pub allow_origin: Vec<url::Origin>,
+    /// How long the tab of a shell or an HTTP client is kept after its last use
+    #[arg(long, value_name = "SECONDS", env = "ONEBROWSER_LEASE", default_value = "1800", value_parser = seconds)]
+    pub lease: Duration,
+    /// How long a server that a client started stays once nothing needs it
+    #[arg(long, value_name = "SECONDS", env = "ONEBROWSER_GRACE", default_value = "5", value_parser = seconds)]
+    pub grace: Duration,
+    /// How clients start it.
+    #[arg(long, hide = true)]
+    pub on_demand: bool,
+}
+
+fn existing_folder(path: &str) -> Result<PathBuf, &'static str> {
+    std::path::absolute(path).ok().filter(|path| path.is_dir()).ok_or("there is no such folder")
+}
+
+fn web_origin(origin: &str) -> Result<url::Origin, &'static str> {
+    let origin = url::Url::parse(origin).ok().map(|url| url.origin());
+    origin.filter(url::Origin::is_tuple).ok_or("expected an origin such as https://app.example.com")
+}
+
+fn seconds(count: &str) -> Result<Duration, &'static str> {
+    count.parse().ok().and_then(|count| Duration::try_from_secs_f64(count).ok()).ok_or("expected a number of seconds")
+}
+
+/// The server runs in another folder and may have another PATH, so it is given the full path.
+pub fn chosen_browser() -> Option<PathBuf> {
+    let choice = std::env::var_os("ONEBROWSER_CHROME").filter(|choice| !choice.is_empty())?;
+    Some(which::which(&choice).unwrap_or(choice.into()))
+}
+
+impl ClientFlags {
+    pub fn settings(self) -> Settings {
+        Settings {
+            workspace: std::env::current_dir().ok().and_then(|folder| workspace_of(&folder)),
+            allowed_paths: self.allow_path,
+            display: onebrowser_platform::display().filter(|_| !self.headless),
+            browser: chosen_browser(),
+            isolated: self.isolated,
+            session: self.session,
+            budget: self.budget,
+            ..Settings::default()
+        }
+    }
+}
+
+impl ShellFlags {
+    pub fn settings(self) -> Settings {
+        Settings { name: self.client, shows_images: false, ..self.flags.settings() }
+    }
+}

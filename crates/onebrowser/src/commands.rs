@@ -1,0 +1,102 @@
+//! Runs the commands, and prints their results.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use onebrowser_server::local::{self, Link};
+use onebrowser_server::{Lifetime, Options, StateDir, mcp};
+use onebrowser_sessions::{Reply, Request};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::filter::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::arguments::{Command, Output, ServeFlags, ShellFlags, chosen_browser};
+use crate::reference;
+
+/// As in init scripts.
+const NOT_RUNNING: u8 = 3;
+
+pub async fn run(command: Command) -> Result<ExitCode> {
+    let link = || anyhow::Ok(Link::new(StateDir::open()?, false));
+    match command {
+        Command::Mcp(flags) => mcp::serve_stdio(link()?, flags.settings()).await?,
+        Command::Serve(flags) => serve(flags).await?,
+        Command::Status(output) => return status(output).await,
+        Command::Stop if local::stop(&StateDir::open()?).await? => print("Stopped the server."),
+        Command::Stop => print("No server is running."),
+        Command::List(Output { json }) => {
+            let Reply { text, data, .. } = link()?.list().await?;
+            print(if json { format!("{:#}", data.unwrap_or_default()) } else { text });
+        }
+        Command::Close { id: Some(id), shell } => return Ok(show(link()?.close(id).await?, &shell.output)),
+        Command::Close { id: None, shell } => return call("browser_close", json!({}), shell).await,
+        Command::Tools => print(reference::markdown().trim_end()),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub async fn call(tool: &str, args: Value, shell: ShellFlags) -> Result<ExitCode> {
+    let output = Output { ..shell.output };
+    let settings = shell.settings();
+    // Without a workspace, the working folder is out of bounds.
+    let base_dir = std::env::current_dir().ok().filter(|_| settings.workspace.is_some());
+    let request = Request { tool: tool.into(), args, base_dir };
+    Ok(show(Link::new(StateDir::open()?, true).call(settings, request, CancellationToken::new()).await, &output))
+}
+
+fn show(reply: Reply, output: &Output) -> ExitCode {
+    match (output.json, reply.success) {
+        (true, _) => print(format_args!("{:#}", json!(reply))),
+        (false, true) => print(&reply.text),
+        (false, false) => eprintln!("{}", reply.text),
+    }
+    if reply.success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Unlike `println!`, it does not panic when `head` has closed the pipe.
+fn print(text: impl Display) {
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
+async fn status(Output { json }: Output) -> Result<ExitCode> {
+    let state = StateDir::open()?;
+    let Some(local::Greeting { version, pid, url, .. }) = local::status(&state).await? else {
+        print(if json { json!({ "running": false }).to_string() } else { "No server is running.".into() });
+        return Ok(ExitCode::from(NOT_RUNNING));
+    };
+    if json {
+        print(json!({ "running": true, "url": url, "pid": pid, "version": version, "home": state.path() }));
+    } else {
+        print(format_args!(
+            "onebrowser {version} is running at {url}, as process {pid}.\nIts state is in {}.",
+            state.path().display()
+        ));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve(flags: ServeFlags) -> Result<()> {
+    let level = std::env::var("ONEBROWSER_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    // Libraries' logs would hold tool arguments, passwords among them.
+    let ours = Targets::new().with_target("onebrowser", level);
+    tracing_subscriber::registry().with(tracing_subscriber::fmt::layer().with_writer(io::stderr)).with(ours).init();
+    let options = Options {
+        host: flags.host,
+        port: flags.port,
+        allowed_origins: flags.allow_origin,
+        lifetime: match (flags.on_demand, flags.owned) {
+            (true, _) => Lifetime::WhileNeeded,
+            (_, true) => Lifetime::WithParent,
+            _ => Lifetime::UntilStopped,
+        },
+        grace: flags.grace,
+        lease_time: flags.lease,
+        browser: chosen_browser(),
+    };
+    onebrowser_server::serve(StateDir::open()?, options, |url| print(format_args!("onebrowser is listening on {url}")))
+        .await
+}

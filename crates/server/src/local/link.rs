@@ -1,0 +1,189 @@
+//! A client's end of the socket. It outlives the server: the next call starts another.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use interprocess::local_socket::tokio::Stream;
+use onebrowser_sessions::{Reply, Request, Settings, catalogue};
+use parking_lot::Mutex;
+use tokio::io::{AsyncWriteExt, WriteHalf};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::protocol::{Answer, Ask, Greeting, LARGEST_ASK_BYTES, PROTOCOL, line};
+use super::start::{Greeted, reach, reach_or_start};
+use crate::{StateDir, VERSION};
+
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
+const PAGES_LOST: &str =
+    "The onebrowser server was stopped or killed, and its pages were lost. A new one takes its place.";
+
+type Waiting = HashMap<u64, oneshot::Sender<Answer>>;
+
+/// One connection.
+struct Wire {
+    writer: tokio::sync::Mutex<WriteHalf<Stream>>,
+    /// `None` once the server has gone.
+    waiting: Arc<Mutex<Option<Waiting>>>,
+    was_used: AtomicBool,
+}
+
+impl Wire {
+    fn new(Greeted { greeting, mut lines, writer }: Greeted) -> Result<Arc<Self>> {
+        ensure!(
+            greeting.protocol == PROTOCOL,
+            "The running server is onebrowser {}, which cannot work with this client, {VERSION}. Run `onebrowser stop` \
+             once its browsers are not needed, and try again.",
+            greeting.version
+        );
+        let waiting = Arc::new(Mutex::new(Some(Waiting::new())));
+        let wire = Self { writer: writer.into(), waiting: waiting.clone(), was_used: AtomicBool::new(false) };
+        tokio::spawn(async move {
+            while let Ok(Some(line)) = lines.next_line().await
+                && let Ok(answer) = serde_json::from_str::<Answer>(&line)
+            {
+                let caller = waiting.lock().as_mut().and_then(|waiting| waiting.remove(&answer.id));
+                caller.map(|caller| caller.send(answer));
+            }
+            waiting.lock().take();
+        });
+        Ok(Arc::new(wire))
+    }
+
+    /// `None` if the server went before it answered.
+    async fn ask(&self, ask: impl FnOnce(u64) -> Ask, cancel: &CancellationToken) -> Result<Option<Answer>> {
+        static LAST_ID: AtomicU64 = AtomicU64::new(0);
+        let id = LAST_ID.fetch_add(1, Ordering::Relaxed);
+        let message = line(&ask(id));
+        ensure!(
+            message.len() <= LARGEST_ASK_BYTES,
+            "The arguments are too large: the limit is {} MB.",
+            LARGEST_ASK_BYTES >> 20
+        );
+        let (sender, answer) = oneshot::channel();
+        self.waiting.lock().as_mut().map(|waiting| waiting.insert(id, sender));
+        if self.writer.lock().await.write_all(&message).await.is_err() {
+            self.waiting.lock().take();
+        }
+        let Some(answer) = cancel.run_until_cancelled(answer).await else {
+            let _ = self.writer.lock().await.write_all(&line(&Ask::Cancel { id })).await;
+            bail!("The call was cancelled.");
+        };
+        Ok(answer.ok())
+    }
+}
+
+pub struct Link {
+    state: StateDir,
+    leased: bool,
+    wire: tokio::sync::Mutex<Option<Arc<Wire>>>,
+    next_ref: AtomicU64,
+    /// Set until a reply has said so.
+    lost_pages: AtomicBool,
+}
+
+impl Link {
+    /// A `leased` client's tab outlasts this process, for the next shell verb.
+    pub fn new(state: StateDir, leased: bool) -> Self {
+        Self {
+            state,
+            leased,
+            wire: tokio::sync::Mutex::default(),
+            next_ref: AtomicU64::new(0),
+            lost_pages: AtomicBool::new(false),
+        }
+    }
+
+    /// Starts the server ahead of the first call, which reports any failure.
+    pub async fn warm_up(&self) {
+        let _ = self.wire().await;
+    }
+
+    async fn wire(&self) -> Result<Arc<Wire>> {
+        let mut wire = self.wire.lock().await;
+        if let Some(dead) = wire.take_if(|wire| wire.waiting.lock().is_none()) {
+            self.lost_pages.fetch_or(dead.was_used.load(Ordering::Relaxed), Ordering::Relaxed);
+        }
+        Ok(match &*wire {
+            Some(wire) => wire.clone(),
+            None => wire.insert(Wire::new(reach_or_start(&self.state).await?)?).clone(),
+        })
+    }
+
+    pub async fn call(&self, settings: Settings, request: Request, cancel: CancellationToken) -> Reply {
+        let mut reply = self
+            .try_call(settings, request, &cancel)
+            .await
+            .unwrap_or_else(|error| Reply::failure(format!("{error:#}")));
+        if !cancel.is_cancelled() && self.lost_pages.swap(false, Ordering::Relaxed) {
+            reply.text = format!("{PAGES_LOST}\n{}", reply.text);
+        }
+        reply
+    }
+
+    async fn try_call(&self, settings: Settings, request: Request, cancel: &CancellationToken) -> Result<Reply> {
+        // The server may have died just before the call, too late for us to have heard.
+        let tries = if catalogue::is_repeatable(&request.tool) { 2 } else { 1 };
+        for _ in 0..tries {
+            let wire = self.wire().await?;
+            wire.was_used.store(true, Ordering::Relaxed);
+            let next_ref = self.next_ref.load(Ordering::Relaxed);
+            let call = |id| Ask::Call {
+                id,
+                settings: settings.clone().into(),
+                request: request.clone(),
+                leased: self.leased,
+                next_ref,
+            };
+            if let Some(answer) = wire.ask(call, cancel).await? {
+                self.next_ref.fetch_max(answer.next_ref, Ordering::Relaxed);
+                return Ok(answer.reply);
+            }
+            wire.was_used.store(false, Ordering::Relaxed);
+            self.lost_pages.store(true, Ordering::Relaxed);
+        }
+        bail!("The call was cut short, and may or may not have had its effect.")
+    }
+
+    /// Every session, as text and as data. It starts no server.
+    pub async fn list(&self) -> Result<Reply> {
+        let none =
+            || Reply { data: Some(serde_json::json!([])), ..Reply::success(onebrowser_sessions::listing(&[], None)) };
+        Ok(self.manage(|id| Ask::List { id }).await?.unwrap_or_else(none))
+    }
+
+    pub async fn close(&self, session: String) -> Result<Reply> {
+        self.manage(|id| Ask::Close { id, session })
+            .await?
+            .context("No server is running, so there is no such session.")
+    }
+
+    async fn manage(&self, ask: impl FnOnce(u64) -> Ask) -> Result<Option<Reply>> {
+        let Some(greeted) = reach(&self.state).await? else { return Ok(None) };
+        Ok(Wire::new(greeted)?.ask(ask, &CancellationToken::new()).await?.map(|answer| answer.reply))
+    }
+}
+
+/// The running server, of whatever release.
+pub async fn status(state: &StateDir) -> Result<Option<Greeting>> {
+    Ok(reach(state).await?.map(|greeted| greeted.greeting))
+}
+
+/// Returns once the server and its browsers have gone. False if none was running.
+pub async fn stop(state: &StateDir) -> Result<bool> {
+    let Some(Greeted { greeting, mut lines, mut writer }) = reach(state).await? else { return Ok(false) };
+    writer.write_all(&line(&Ask::Stop)).await?;
+    // The connection ends last of all, with the process.
+    let gone = timeout(STOP_TIMEOUT, lines.next_line()).await;
+    ensure!(
+        gone.is_ok(),
+        "The server did not stop in {} s. Its process id is {}.",
+        STOP_TIMEOUT.as_secs(),
+        greeting.pid
+    );
+    Ok(true)
+}

@@ -1,0 +1,140 @@
+//! The server's end of the socket. Only this user can reach it, as it is in a private folder.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use interprocess::local_socket::ListenerOptions;
+use interprocess::local_socket::tokio::prelude::*;
+use interprocess::local_socket::tokio::{Listener, Stream};
+use onebrowser_sessions::{Client, Reply, Settings, listing, next_ref, skip_refs_below};
+use tokio::io::AsyncWriteExt;
+use tokio::task::JoinSet;
+use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio_util::sync::CancellationToken;
+
+use super::protocol::{Answer, Ask, Greeting, LARGEST_ASK_BYTES, PROTOCOL, line};
+use crate::server::{Lifetime, Server};
+use crate::{StateDir, VERSION};
+
+/// Accepting fails when descriptors have run out, and would at once again.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// The caller holds the lock, so a socket that is in the way is a dead server's.
+pub(crate) fn listen(state: &StateDir) -> io::Result<Listener> {
+    ListenerOptions::new()
+        .name(onebrowser_platform::local_socket_name(state.path())?)
+        .try_overwrite(true)
+        .create_tokio()
+}
+
+pub(crate) async fn accept(listener: Listener, server: Arc<Server>) -> Infallible {
+    loop {
+        match listener.accept().await {
+            Ok(stream) => {
+                let connection =
+                    Connection { server: server.clone(), client: None, running: HashMap::new(), calls: JoinSet::new() };
+                tokio::spawn(connection.run(stream));
+            }
+            Err(error) => {
+                tracing::warn!(%error, "could not accept a client");
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}
+
+struct Connection {
+    server: Arc<Server>,
+    client: Option<Client>,
+    running: HashMap<u64, CancellationToken>,
+    calls: JoinSet<(u64, Reply)>,
+}
+
+impl Connection {
+    async fn run(mut self, stream: Stream) {
+        let _hold = self.server.holds.hold();
+        if let Err(error) = self.converse(stream).await {
+            tracing::debug!(%error, "a client's connection broke");
+        }
+        // Cancelled rather than dropped, so that each is still logged.
+        self.running.values().for_each(CancellationToken::cancel);
+        while self.calls.join_next().await.is_some() {}
+    }
+
+    async fn converse(&mut self, stream: Stream) -> anyhow::Result<()> {
+        let (reader, mut writer) = (&stream, &stream);
+        let greeting = Greeting {
+            protocol: PROTOCOL,
+            version: VERSION.into(),
+            pid: std::process::id(),
+            url: self.server.url.clone(),
+        };
+        writer.write_all(&line(&greeting)).await?;
+        let mut asks = FramedRead::new(reader, LinesCodec::new_with_max_length(LARGEST_ASK_BYTES));
+        loop {
+            tokio::select! {
+                ask = asks.next() => match ask {
+                    Some(ask) => self.begin(serde_json::from_str(&ask?)?),
+                    None => return Ok(()),
+                },
+                Some(ended) = self.calls.join_next() => {
+                    let (id, reply) = ended?;
+                    self.running.remove(&id);
+                    writer.write_all(&line(&Answer { id, reply, next_ref: next_ref() })).await?;
+                }
+            }
+        }
+    }
+
+    fn begin(&mut self, ask: Ask) {
+        match ask {
+            Ask::Call { id, settings, request, leased, next_ref } => {
+                skip_refs_below(next_ref);
+                let client = self.client(*settings, leased);
+                let cancel = self.running.entry(id).or_default().clone();
+                self.calls.spawn(async move { (id, client.call(request, cancel).await) });
+            }
+            Ask::Cancel { id } => self.running.get(&id).into_iter().for_each(CancellationToken::cancel),
+            Ask::List { id } => {
+                let sessions: Vec<_> = self.server.hub.sessions().iter().map(|session| session.info()).collect();
+                self.answer(
+                    id,
+                    Reply { data: serde_json::to_value(&sessions).ok(), ..Reply::success(listing(&sessions, None)) },
+                );
+            }
+            Ask::Close { id, session } => {
+                let reply = match self.server.hub.session(&session) {
+                    Some(session) => {
+                        session.close();
+                        Reply::success(format!("Closed {}.", session.id))
+                    }
+                    None => Reply::failure(format!(
+                        "There is no session {session:?}. `onebrowser list` shows the open ones."
+                    )),
+                };
+                self.answer(id, reply);
+            }
+            Ask::Stop => self.server.stopping.cancel(),
+        }
+    }
+
+    fn answer(&mut self, id: u64, reply: Reply) {
+        self.calls.spawn(async move { (id, reply) });
+    }
+
+    fn client(&mut self, mut settings: Settings, leased: bool) -> Client {
+        let Server { hub, holds, options, .. } = &*self.server;
+        // The browser of whichever client came first is no choice for the others.
+        if settings.browser.is_none() && options.lifetime != Lifetime::WhileNeeded {
+            settings.browser.clone_from(&options.browser);
+        }
+        if leased {
+            return holds.leased(hub, settings);
+        }
+        self.client.get_or_insert_with(|| Client::new(hub.clone(), settings.clone())).with_settings(settings)
+    }
+}

@@ -1,0 +1,56 @@
+//! What crosses the socket: one JSON value a line. The server's greeting comes first.
+
+use onebrowser_sessions::{Reply, Request, Settings};
+use serde::{Deserialize, Serialize};
+
+/// Raise it when an older peer would misread a message. [`Greeting`] and [`Ask::Stop`] never change, so that any two
+/// releases can tell that they differ, and the newer can stop the older.
+pub(super) const PROTOCOL: u32 = 1;
+pub(crate) const LARGEST_ASK_BYTES: usize = 16 << 20;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Greeting {
+    pub protocol: u32,
+    pub version: String,
+    pub pid: u32,
+    pub url: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub(super) enum Ask {
+    Call {
+        id: u64,
+        settings: Box<Settings>,
+        request: Request,
+        /// The client's tab is to outlast this connection.
+        leased: bool,
+        /// The client may still hold refs below this one from an earlier server.
+        next_ref: u64,
+    },
+    Cancel {
+        id: u64,
+    },
+    List {
+        id: u64,
+    },
+    Close {
+        id: u64,
+        session: String,
+    },
+    Stop,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Answer {
+    pub id: u64,
+    pub reply: Reply,
+    pub next_ref: u64,
+}
+
+pub(super) fn line(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("messages are plain data");
+    line.push(b'\n');
+    line
+}

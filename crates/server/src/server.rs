@@ -1,0 +1,125 @@
+//! The server's run, from taking the lock to giving it up.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use onebrowser_sessions::Hub;
+use tokio::net::TcpListener;
+use tokio::time::{Instant, MissedTickBehavior, interval};
+use tokio_util::sync::CancellationToken;
+
+use crate::lifetime::Holds;
+use crate::state::{Discovery, Identity};
+use crate::{StateDir, VERSION, http, local};
+
+const SWEEP_EVERY: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    UntilStopped,
+    WithParent,
+    /// For a server that a client started.
+    WhileNeeded,
+}
+
+pub struct Options {
+    pub host: String,
+    /// `None` for the last one, if that is free.
+    pub port: Option<u16>,
+    pub allowed_origins: Vec<url::Origin>,
+    pub lifetime: Lifetime,
+    /// How long a server that nothing needs waits before it exits.
+    pub grace: Duration,
+    /// How long the tab of a shell or an HTTP client is kept after its last use.
+    pub lease_time: Duration,
+    pub browser: Option<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("A server is already running. `onebrowser status` shows it, and `onebrowser stop` ends it.")]
+pub struct AlreadyRunning;
+
+/// What every edge shares.
+pub(crate) struct Server {
+    pub hub: Arc<Hub>,
+    pub holds: Holds,
+    pub options: Options,
+    pub url: String,
+    pub token: String,
+    pub stopping: CancellationToken,
+}
+
+/// Runs until the server is stopped. `on_ready` gets its URL.
+pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str)) -> Result<()> {
+    let parent_exit = onebrowser_platform::parent_exit();
+    let signal = onebrowser_platform::shutdown_signal()?;
+    let _lock = state.lock().context("Could not lock the state folder")?.ok_or(AlreadyRunning)?;
+    let Identity { token, port: last_port } = state.identity();
+    let tcp = match options.port {
+        Some(port) => bind(&options.host, port).await?,
+        None => match bind(&options.host, last_port).await {
+            Ok(tcp) => tcp,
+            Err(_) => bind(&options.host, 0).await?,
+        },
+    };
+    let address = tcp.local_addr()?;
+    let server = Arc::new(Server {
+        hub: Hub::new(state.path()),
+        holds: Holds::new(options.lease_time),
+        url: if address.ip().is_unspecified() {
+            format!("http://127.0.0.1:{}", address.port())
+        } else {
+            format!("http://{address}")
+        },
+        options,
+        token,
+        stopping: CancellationToken::new(),
+    });
+    let discovery = Discovery { url: &server.url, token: &server.token, pid: std::process::id(), version: VERSION };
+    let identity = Identity { token: server.token.clone(), port: address.port() };
+    state.announce(&identity, &discovery).with_context(|| format!("Could not write to {:?}", state.path()))?;
+
+    let result = async {
+        let socket = local::listen(&state).context("Could not open the local socket")?;
+        tracing::info!(url = server.url, version = VERSION, pid = std::process::id(), "server started");
+        on_ready(&server.url);
+        let reason = tokio::select! {
+            never = local::accept(socket, server.clone()) => match never {},
+            served = http::serve(tcp, server.clone()) => served.map(|()| "HTTP ended")?,
+            () = signal => "signal",
+            () = parent_exit, if server.options.lifetime == Lifetime::WithParent => "its parent ended",
+            () = server.stopping.cancelled() => "asked to",
+            () = server.sweep_until_unneeded() => "nothing needs it",
+        };
+        tracing::info!(reason, "server stopping");
+        Ok(())
+    }
+    .await;
+    server.stopping.cancel();
+    state.withdraw();
+    server.hub.shut_down().await;
+    result
+}
+
+async fn bind(host: &str, port: u16) -> Result<TcpListener> {
+    TcpListener::bind((host, port)).await.with_context(|| format!("Could not listen on {host}, port {port}"))
+}
+
+impl Server {
+    async fn sweep_until_unneeded(&self) {
+        let mut last_needed = Instant::now();
+        let mut ticks = interval(SWEEP_EVERY);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            ticks.tick().await;
+            let (held, has_window) = (self.holds.sweep(), self.hub.sweep());
+            if held || has_window || self.options.lifetime != Lifetime::WhileNeeded {
+                last_needed = Instant::now();
+            } else if last_needed.elapsed() > self.options.grace {
+                return;
+            }
+        }
+    }
+}
