@@ -198,7 +198,6 @@ pub mod dom {
 
     domain! { "DOM"
         commands {
-            "enable" Enable {} -> Done;
             "disable" Disable {} -> Done;
             "getDocument" GetDocument { depth: u32 } -> Done;
             "describeNode" DescribeNode { object_id: String } -> Described;

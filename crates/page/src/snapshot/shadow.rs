@@ -26,7 +26,8 @@ impl Tab {
         }
         // Attaching a root is no mutation, so there is no way around searching each time.
         let search = || {
-            world.session.post(dom::Enable {});
+            // Results can be fetched only after this, and it would discard those of an earlier search.
+            world.session.post(dom::GetDocument { depth: 0 });
             let search = world.session.send(dom::PerformSearch { query: QUERY });
             async { self.open_found(world, worlds, search.await?).await }
         };
@@ -48,7 +49,6 @@ impl Tab {
         if known_before >= search.result_count {
             return Ok(false);
         }
-        top.session.post(dom::GetDocument { depth: 0 });
         let results =
             dom::GetSearchResults { search_id: search.search_id, from_index: 0, to_index: search.result_count };
         let mut unplaced = top.session.send(results).await?.node_ids;

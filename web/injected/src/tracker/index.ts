@@ -1,5 +1,6 @@
 // Runs in the page's own world at document start, so that Rust can ask when an action's work is over.
 import { callbacksRun } from '../signals';
+import { followHistory } from './history';
 import { announceClickListeners } from './listeners';
 import { followMessages } from './messages';
 import { defineProperty, listen } from './natives';
@@ -20,6 +21,7 @@ if (!(NAME in window) && callbacksRun()) {
   followTimers();
   followRequests();
   followMessages();
+  followHistory();
   announceClickListeners();
   defineProperty(window, NAME, { value: Object.freeze({ beginAction, settled, pendingLabels }) });
 }

@@ -1,6 +1,6 @@
 // Follows messages. One that answers the action's own is caused by it; any other is the page's own business.
 import { listen, onCreate, slot, wrap } from './natives';
-import { begin, drop, HORIZON_MS, resume, type Work } from './work';
+import { begin, drop, HORIZON_MS, lookAgain, resume, type Work } from './work';
 
 /** A port that was handed to another thread never reports back. */
 const PORT_PATIENCE_MS = 50;
@@ -26,6 +26,8 @@ function expectAt(source: unknown, label: string, patience: number): void {
 }
 
 export function followMessages(): void {
+  // A wrapper around the window's own postMessage would change each message's `source`.
+  listen(window, 'message', lookAgain);
   onCreate<MessageChannel>('MessageChannel', ({ port1, port2 }) => {
     otherEnd.write(port1, port2);
     otherEnd.write(port2, port1);

@@ -9,6 +9,7 @@ export const HORIZON_MS = 500;
 /** Three equal sleeps in a row are still a sequence; a fourth makes a loop. */
 const REPEATS = 3;
 const ANCESTORS_COMPARED = 16;
+const EXTRA_LOOKS = 50;
 /** How long after Rust last asked an action still counts as under way. */
 const LINGER_MS = 6000;
 
@@ -33,6 +34,8 @@ let pending = { __proto__: null } as unknown as Record<number, Work>;
 let pendingCount = 0;
 let callbacks = 0;
 let checkPosted = false;
+let isCheckStale = false;
+let extraLooks = EXTRA_LOOKS;
 let onIdle: ((callbacks: number) => void) | undefined;
 
 // A posted task ends the current callback's turn. Ending it at once would lose `await` chains.
@@ -41,6 +44,10 @@ const postCheck = port2.postMessage.bind(port2);
 port1.onmessage = (): void => {
   checkPosted = false;
   current = undefined;
+  if (isCheckStale) {
+    isCheckStale = false;
+    return checkSoon();
+  }
   if (pendingCount > 0) return;
   onIdle?.(callbacks);
   onIdle = undefined;
@@ -50,6 +57,11 @@ function checkSoon(): void {
   if (checkPosted) return;
   checkPosted = true;
   postCheck(0);
+}
+
+/** A callback that we cannot trace is about to run, and may queue another behind our check. */
+export function lookAgain(): void {
+  if (checkPosted && extraLooks-- > 0) isCheckStale = true;
 }
 
 /** Whether work that starts now is an action's doing. */
@@ -115,6 +127,7 @@ export function linger(): void {
 /** Starts a new action. Whatever is still pending becomes background work. */
 export function beginAction(): void {
   action++;
+  extraLooks = EXTRA_LOOKS;
   current = undefined;
   pending = { __proto__: null } as unknown as Record<number, Work>;
   pendingCount = 0;

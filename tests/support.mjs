@@ -1,0 +1,168 @@
+// Real clients against the real binary and a real Chromium, each test file in a home folder of its own.
+import assert from 'node:assert/strict';
+import { execFile, execFileSync, spawn } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { after, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { Sandbox } from '../bench/sandbox.mjs';
+import { serve } from '../bench/site.mjs';
+
+export const root = path.resolve(import.meta.dirname, '..');
+export const binary = process.env.ONEBROWSER ?? `${root}/target/debug/onebrowser`;
+const browser = kind => execFileSync(`${root}/scripts/browser-path`, [kind]).toString().trim();
+export const fullChromium = browser('full');
+export const chromium = process.env.CHROME ?? browser('shell');
+
+export const button = (name, style = '') => `<button style="${style}" onclick="report('${name}')">${name}</button>`;
+
+export async function eventually(check, patienceMs = 20000) {
+  for (const deadline = Date.now() + patienceMs; ; await sleep(50)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+export function readOr(file, fallback = '') {
+  try {
+    return fs.readFileSync(file, 'utf8');
+  } catch {
+    return fallback;
+  }
+}
+
+export const isRunning = pid => /^State:\s+[^Z]/m.test(readOr(`/proc/${pid}/status`));
+
+export class Agent {
+  replies = [];
+
+  constructor(mcp) {
+    this.mcp = mcp;
+  }
+
+  /** `tool` goes without its `browser_`. */
+  async raw(tool, args = {}, options = {}) {
+    const result = await this.mcp.callTool({ name: `browser_${tool}`, arguments: args }, undefined, options);
+    const text = result.content.map(part => part.text ?? '').join('\n').trim();
+    this.replies.unshift(text);
+    if (process.env.SHOW_REPLIES) console.log(`>>> ${tool} ${JSON.stringify(args)}\n${text}`);
+    return { ...result, text };
+  }
+
+  async call(tool, args) {
+    const { isError, text } = await this.raw(tool, args);
+    assert.ok(!isError, `${tool} failed: ${text}`);
+    return text;
+  }
+
+  async fails(tool, args, pattern) {
+    const { isError, text } = await this.raw(tool, args);
+    assert.ok(isError, `${tool} succeeded: ${text}`);
+    assert.match(text, pattern);
+    return text;
+  }
+
+  /** The ref on the latest line that holds `words`, of those that are still true. */
+  ref(words) {
+    const lines = this.replies.flatMap(reply => reply.split('\n'));
+    const line = lines.find(one => one.includes(words) && one.includes('[ref='));
+    assert.ok(line, `no ref for ${words} in:\n${this.replies[0]}`);
+    return /\[ref=(e\d+)\]/.exec(line)[1];
+  }
+
+  open = url => this.call('navigate', { url });
+  click = (words, more) => this.call('click', { target: this.ref(words), ...more });
+  type = (words, text, more) => this.call('type', { target: this.ref(words), text, ...more });
+  value = async code => JSON.parse((await this.call('evaluate', { function: code })).split(/\n(?:```diff|Page:)/)[0]);
+  close = () => this.mcp.close();
+}
+
+/** One user's machine: a state folder, a workspace, and every process started there. */
+export class Home {
+  #sandbox = new Sandbox();
+  #agents = [];
+  path = fs.realpathSync(this.#sandbox.home);
+  state = `${this.path}/state`;
+  workspace = this.folder('project');
+
+  constructor(env = {}) {
+    const inherited = Object.entries(this.#sandbox.env).filter(([name]) => !/DISPLAY$|^ONEBROWSER_(?!LOG)/.test(name));
+    this.env = { ...Object.fromEntries(inherited), ONEBROWSER_HOME: this.state, ONEBROWSER_CHROME: chromium, ...env };
+  }
+
+  static for(context, env) {
+    const home = new Home(env);
+    context.after(() => home.close());
+    return home;
+  }
+
+  folder(name) {
+    fs.mkdirSync(`${this.path}/${name}`, { recursive: true });
+    return `${this.path}/${name}`;
+  }
+
+  get server() {
+    return JSON.parse(fs.readFileSync(`${this.state}/server.json`, 'utf8'));
+  }
+
+  pids(pattern = /./) {
+    return this.#sandbox.pids().filter(pid => pattern.test(readOr(`/proc/${pid}/cmdline`).replaceAll('\0', ' ')));
+  }
+
+  async connect(transport, mcp = new Client({ name: 'tester', version: '1' })) {
+    await mcp.connect(transport);
+    this.#agents.push(new Agent(mcp));
+    return this.#agents.at(-1);
+  }
+
+  agent(args = [], { cwd = this.workspace, env, mcp } = {}) {
+    return this.connect(new StdioClientTransport({ command: binary, args: ['mcp', ...args], cwd, env: { ...this.env, ...env } }), mcp);
+  }
+
+  cli(args, { cwd = this.workspace, env } = {}) {
+    return new Promise(resolve => execFile(binary, args, { cwd, env: { ...this.env, ...env } },
+      (error, stdout, stderr) => resolve({ code: error?.code ?? 0, stdout, stderr })));
+  }
+
+  async serve(args = []) {
+    const child = spawn(binary, ['serve', ...args], { env: this.env, stdio: ['ignore', 'pipe', 'ignore'] });
+    await new Promise((resolve, reject) => child.once('exit', reject).stdout.once('data', resolve));
+    return child;
+  }
+
+  api(route, init = {}) {
+    const { url, token } = this.server;
+    return fetch(url + route, { ...init, headers: { authorization: `Bearer ${token}`, ...init.headers } });
+  }
+
+  async close() {
+    await Promise.all(this.#agents.map(agent => agent.close()));
+    this.#sandbox.close();
+  }
+}
+
+export async function siteFor(context, pages, folders) {
+  const site = await serve(typeof pages === 'string' ? { '/': pages } : pages, folders);
+  context.after(() => site.close());
+  return site;
+}
+
+let shared;
+after(() => shared?.close());
+
+/** A test with an isolated agent that has opened the site's `/`. The tests of one file share a server. */
+export function onPage(title, pages, run, folders) {
+  test(title, async context => {
+    shared ??= new Home();
+    const site = await siteFor(context, pages, folders);
+    const agent = await shared.agent(['--isolated']);
+    context.after(() => agent.close());
+    const page = typeof pages === 'string' || pages['/'] ? await agent.open(site.url) : undefined;
+    await run({ agent, site, page, home: shared });
+  });
+}
