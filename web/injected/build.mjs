@@ -15,5 +15,14 @@ const dropSelectorEngines = {
 
 const common = { absWorkingDir: import.meta.dirname, outdir: process.argv[2], bundle: true, minify: true, target: 'chrome120' };
 
-await build({ ...common, entryPoints: { driver: 'src/driver/index.ts' }, plugins: [dropSelectorEngines] });
-await build({ ...common, entryPoints: { locators: 'src/locators.ts', tracker: 'src/tracker/index.ts' } });
+// See src/driver/unshadow.ts.
+const shadowed = JSON.parse(await fs.readFile(`${import.meta.dirname}/src/form-shadowed.json`, 'utf8'));
+const isolated = {
+  ...common,
+  mangleProps: new RegExp(`^(${shadowed.join('|')})$`),
+  mangleCache: Object.fromEntries(shadowed.map(name => [name, `${name}$`])),
+};
+
+await build({ ...isolated, entryPoints: { driver: 'src/driver/index.ts' }, plugins: [dropSelectorEngines] });
+await build({ ...isolated, entryPoints: { locators: 'src/locators.ts' } });
+await build({ ...common, entryPoints: { tracker: 'src/tracker/index.ts' } });

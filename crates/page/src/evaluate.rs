@@ -94,7 +94,7 @@ impl Tab {
         let (frame_id, node) = match target {
             Some(target) => {
                 let locate = |element, _| async move {
-                    Ok(Ok((self.world_of(element)?.frame_id, Some(self.backend_node(element).await?))))
+                    Ok(Ok((self.world_of(element)?.frame_id, Some(self.node(element).await?.backend_node_id))))
                 };
                 self.persist("reach", target, locate).await?
             }

@@ -226,8 +226,8 @@ impl Tab {
         format!("{} [ref=e{reference}]", described.label())
     }
 
-    /// The id by which Chromium's other domains know the element.
-    pub(crate) async fn backend_node(&self, element: Element) -> Result<i64> {
+    /// The element as Chromium's other domains know it.
+    pub(crate) async fn node(&self, element: Element) -> Result<dom::Node> {
         let world = self.world_of(element)?;
         self.call::<Described>(&world, "describe", [element.id]).await?; // says so if it is stale
         let handles = Handles::new(&world.session);
@@ -239,7 +239,7 @@ impl Tab {
             ..Default::default()
         });
         let object_id = thrown(found.await?)?.object_id.unwrap_or_default();
-        Ok(world.session.send(dom::DescribeNode { object_id }).await?.node.backend_node_id)
+        Ok(world.session.send(dom::DescribeNode { object_id }).await?.node)
     }
 
     /// The element that holds the frame, or `None` for the main frame.

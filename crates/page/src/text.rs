@@ -75,11 +75,15 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
 
 /// What each character adds to the count of a model's tokens, in twelfths.
 fn weights(text: &str) -> impl Iterator<Item = (usize, usize)> {
-    let mut in_word = false;
+    let mut previous = ' ';
     text.char_indices().map(move |(at, character)| {
-        let starts_word = character.is_alphabetic() && !in_word;
-        in_word = character.is_alphabetic();
+        let before = std::mem::replace(&mut previous, character);
+        let starts_word = character.is_alphabetic() && !before.is_alphabetic();
         let weight = match character {
+            // As in a hash or a key, where no vocabulary helps.
+            'a'..='z' | 'A'..='Z' if before.is_ascii_digit() => 12,
+            '0'..='9' if before.is_ascii_alphabetic() => 12,
+            'A'..='Z' if before.is_ascii_lowercase() => 10,
             'a'..='z' | 'A'..='Z' if starts_word => 8,
             'a'..='z' | ' ' => 1,
             'A'..='Z' => 5,

@@ -189,7 +189,7 @@ pub mod dom {
     use crate::protocol::Done;
 
     data! {
-        Node { backend_node_id: i64 }
+        Node { backend_node_id: i64, shadow_roots: Vec<Node> }
         Described { node: Node }
         Resolved { object: RemoteObject }
         Search { search_id: String, result_count: usize }

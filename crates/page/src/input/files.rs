@@ -52,7 +52,7 @@ impl Tab {
     async fn chooser_of(&self, element: Element) -> Result<super::Attempt<FileChooser>> {
         let world = self.world_of(element)?;
         let takes_several = self.attempt(&world, "takesSeveralFiles", [element.id]).await?;
-        let node = self.backend_node(element).await?;
+        let node = self.node(element).await?.backend_node_id;
         Ok(takes_several.map(|multiple| FileChooser {
             session: world.session,
             frame_id: world.frame_id,

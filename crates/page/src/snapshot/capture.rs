@@ -27,6 +27,8 @@ struct Document {
     url: String,
     title: String,
     rows: Vec<Row>,
+    /// Elements that may have a closed root with only text in it.
+    suspects: Vec<u32>,
 }
 
 fn push_row(nodes: &mut Vec<Node>, world: &World, Row(depth, id, flags, role, name, states, text, hint, url): Row) {
@@ -90,7 +92,11 @@ impl Tab {
             let world = self.world(frame_id).await?;
             let read = || self.call::<Document>(&world, "snapshot", [boxes]);
             let (document, found_roots) = tokio::join!(read(), self.open_closed_roots(&world));
-            let Document { url, title, rows } = if found_roots { read().await? } else { document? };
+            let mut document = if found_roots { read().await? } else { document? };
+            if self.open_text_roots(&world, &document.suspects).await {
+                document = read().await?;
+            }
+            let Document { url, title, rows, .. } = document;
             let mut nodes = Vec::with_capacity(rows.len());
             rows.into_iter().for_each(|row| push_row(&mut nodes, &world, row));
             let nodes = self.with_child_frames(&world, nodes, boxes).await;

@@ -7,8 +7,9 @@ use regex::Regex;
 use super::view::Detail;
 use super::{Node, Snapshot, View, mark_ancestors};
 
-/// A parent with no more nodes than this, such as a table row, is shown whole.
-const SMALL_PARENT: usize = 12;
+/// An ancestor with no more nodes than this, such as a table row, is shown whole.
+const SMALL_PARENT: usize = 16;
+const LEVELS_CLIMBED: usize = 2;
 const NODES_AFTER: usize = 2;
 
 /// Searches the node's words, and its line as the agent would write it: `button "Save"`.
@@ -22,15 +23,17 @@ fn matches(node: &Node, pattern: &Regex, line: &mut String) -> bool {
         || node.element.is_some() && pattern.find(line).is_some_and(spans_parts)
 }
 
-fn neighbours(snapshot: &Snapshot, index: usize, parent: Option<usize>) -> Range<usize> {
+fn neighbours(snapshot: &Snapshot, index: usize, parents: &[Option<usize>]) -> Range<usize> {
     let nodes = &snapshot.nodes;
     let end_within = |start: usize, most: usize| {
         let inside = nodes[start + 1..].iter().take(most).take_while(|node| node.depth > nodes[start].depth).count();
         start + 1 + inside
     };
-    match parent.map(|parent| parent..end_within(parent, SMALL_PARENT)) {
-        Some(family) if family.len() <= SMALL_PARENT => family,
-        _ => {
+    let ancestors = std::iter::successors(parents[index], |parent| parents[*parent]).take(LEVELS_CLIMBED);
+    let families = ancestors.map(|ancestor| ancestor..end_within(ancestor, SMALL_PARENT));
+    match families.take_while(|family| family.len() <= SMALL_PARENT).last() {
+        Some(family) => family,
+        None => {
             let end = end_within(index, SMALL_PARENT);
             let after =
                 nodes[end..].iter().take(NODES_AFTER).take_while(|node| node.depth >= nodes[index].depth).count();
@@ -51,7 +54,7 @@ impl View<'_> {
         let mut marks = vec![false; snapshot.nodes.len()];
         let (mut shown, mut spent) = (0, 0);
         for &index in found.iter().take(most) {
-            let around = neighbours(snapshot, index, parents[index]);
+            let around = neighbours(snapshot, index, &parents);
             let path = std::iter::successors(parents[around.start], |parent| parents[*parent]);
             spent += around
                 .clone()

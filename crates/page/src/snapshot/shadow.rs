@@ -5,7 +5,7 @@ use onebrowser_cdp::protocol::dom;
 use onebrowser_cdp::protocol::runtime::Argument;
 
 use crate::frames::World;
-use crate::script::Handles;
+use crate::script::{Element, Handles};
 use crate::{Result, Tab};
 
 /// Finds each root's first element. The search also matches page text, which the odd `:not` rules out.
@@ -34,6 +34,18 @@ impl Tab {
         let opened = self.answered(self.unless_stuck(&world.session, search)).await;
         world.session.post(dom::Disable {});
         opened.unwrap_or_default()
+    }
+
+    /// The search cannot find a root that has no element in it. True if one of the hosts had such a root.
+    pub(super) async fn open_text_roots(&self, world: &World, hosts: &[u32]) -> bool {
+        let open = async |id: &u32| {
+            let root = self.node(Element { world: world.serial, id: *id }).await.ok()?.shadow_roots.pop()?;
+            let handles = Handles::new(&world.session);
+            let root = dom::ResolveNode { backend_node_id: Some(root.backend_node_id), ..Default::default() };
+            let arguments = vec![Argument::ObjectId(handles.resolve(world, root).await?)];
+            self.call_with::<Vec<usize>>(world, "openShadowRoots", arguments).await.ok()
+        };
+        join_all(hosts.iter().map(open)).await.iter().any(Option::is_some)
     }
 
     async fn open_found(&self, top: &World, mut worlds: Vec<World>, search: dom::Search) -> Result<bool> {

@@ -1,20 +1,10 @@
 // Walking the flat tree: what is drawn, with shadow roots and slots in place.
+import { unshadowed } from './unshadow';
 
 const closedRoots = new WeakMap<Element, ShadowRoot>();
 
-function nativeGetter<Value>(owner: object, name: string): (node: Node) => Value {
-  const get = Object.getOwnPropertyDescriptor(owner, name)?.get as () => Value;
-  return node => get.call(node);
-}
-
-// A form's fields shadow its properties (`<input name=parentNode>`), in our world too.
-const parentNodeOf = nativeGetter<Node | null>(Node.prototype, 'parentNode');
-export const firstChildOf = nativeGetter<ChildNode | null>(Node.prototype, 'firstChild');
-export const nextSiblingOf = nativeGetter<ChildNode | null>(Node.prototype, 'nextSibling');
-export const tagOf = nativeGetter<string>(Element.prototype, 'localName');
-
 function slotOf(node: Node): HTMLSlotElement | undefined {
-  const root = closedRoots.get(parentNodeOf(node) as Element);
+  const root = closedRoots.get(node.parentNode as Element);
   return root && [...root.querySelectorAll('slot')].find(slot => slot.assignedNodes().includes(node));
 }
 
@@ -26,20 +16,31 @@ export function openRoot(root: ShadowRoot): void {
   closedRoots.set(root.host, root);
   if (closedRootsShown) return;
   closedRootsShown = true;
-  const shadowRoot = nativeGetter<ShadowRoot | null>(Element.prototype, 'shadowRoot');
-  Object.defineProperty(Element.prototype, 'shadowRoot', {
-    get(this: Element): ShadowRoot | null {
-      return shadowRoot(this) ?? closedRoots.get(this) ?? null;
+  fillIn(Element.prototype, 'shadowRoot', element => closedRoots.get(element));
+  fillIn(Element.prototype, 'assignedSlot', slotOf);
+  fillIn(Text.prototype, 'assignedSlot', slotOf);
+}
+
+/** Gives a property a value where the DOM's own is null. */
+function fillIn<Owner extends Node>(prototype: Owner, name: string, hidden: (node: Owner) => Node | undefined): void {
+  Object.defineProperty(prototype, unshadowed(name), {
+    get(this: Owner): unknown {
+      return Reflect.get(prototype, name, this) ?? hidden(this) ?? null;
     },
   });
-  for (const owner of [Element.prototype, Text.prototype]) {
-    const assignedSlot = nativeGetter<HTMLSlotElement | null>(owner, 'assignedSlot');
-    Object.defineProperty(owner, 'assignedSlot', {
-      get(this: Node): HTMLSlotElement | null {
-        return assignedSlot(this) ?? slotOf(this) ?? null;
-      },
-    });
-  }
+}
+
+const HOST_TAGS = /-|^(div|span|p|h[1-6]|article|aside|blockquote|footer|header|main|nav|section)$/;
+const suspected = new WeakSet<Element>();
+
+/** Whether an empty element takes up room that only a closed root's text would explain. True at most once. */
+export function mayHideText(element: Element): boolean {
+  if (!HOST_TAGS.test(element.localName) || suspected.has(element)) return false;
+  const { width, height } = element.getBoundingClientRect();
+  if (width === 0 || height === 0) return false;
+  suspected.add(element);
+  const isSized = element.computedStyleMap().get('height')?.toString() !== 'auto' && !element.localName.includes('-');
+  return !isSized && ['::before', '::after'].every(part => getComputedStyle(element, part).content === 'none');
 }
 
 /** The document and every shadow root that we know in it. */
@@ -52,7 +53,7 @@ export function allRoots(): (Document | ShadowRoot)[] {
 }
 
 export function parentOf(element: Element): Element | null {
-  const parent = element.assignedSlot ?? parentNodeOf(element);
+  const parent = element.assignedSlot ?? element.parentNode;
   if (parent instanceof ShadowRoot) return parent.host;
   return parent instanceof Element ? parent : null;
 }

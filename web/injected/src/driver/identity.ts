@@ -2,8 +2,8 @@
 //
 // Frameworks reuse elements: the button that deleted Elm may delete Oak after the next render. So an element gets a
 // new id when its role or name changes, and, where several look alike, when the row around it does.
-import { firstChildOf, nextSiblingOf, parentOf, squeeze } from './dom';
-import { buildTree, type Child, isElementNode, type TreeNode } from './tree';
+import { parentOf, squeeze } from './dom';
+import { buildTree, type Child, isElementNode, type Tree, type TreeNode } from './tree';
 
 const LEVELS_CLIMBED = 5;
 const NAMING_ATTRIBUTES = ['aria-label', 'aria-labelledby', 'role', 'title', 'alt', 'placeholder', 'hidden', 'open'];
@@ -40,7 +40,7 @@ function leadOf(item: Element): string {
     return /\p{L}/u.test(text) && !/[:#]$/.test(text);
   };
   const read = (parent: Node): boolean => {
-    for (let node = firstChildOf(parent); node; node = nextSiblingOf(node)) {
+    for (let node = parent.firstChild; node; node = node.nextSibling) {
       if (node instanceof Text) run += node.data;
       else if (!(node instanceof Element)) continue;
       else if (endRun()) return true;
@@ -115,8 +115,8 @@ function register(identity: Identity): void {
 }
 
 /** Reads the page afresh, and brings the ids up to date. */
-export function readPage(): Child[] {
-  const { roots, shadowRoots } = buildTree();
+export function readPage(): Tree {
+  const tree = buildTree();
   const next: Identity[] = [];
   const leads = new Map<Element, string>();
   const collect = (children: Child[]): void => {
@@ -126,14 +126,14 @@ export function readPage(): Child[] {
       collect(child.children);
     }
   };
-  collect(roots);
+  collect(tree.roots);
   assignIds(next);
   changes.disconnect();
   changed = false;
-  for (const root of [document, ...shadowRoots]) {
+  for (const root of [document, ...tree.shadowRoots]) {
     changes.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: NAMING_ATTRIBUTES });
   }
-  return roots;
+  return tree;
 }
 
 export function pageChanged(): boolean {

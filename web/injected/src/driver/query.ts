@@ -38,7 +38,7 @@ export function byWords(words: string, exact: boolean): Matches {
         collect(child.children);
       }
     };
-    collect(readPage());
+    collect(readPage().roots);
     // A control's own text or label is the same match.
     const belongs = (element: Element, control: Element): boolean =>
       encloses(control, element) || element.closest('label')?.control === control;

@@ -3,7 +3,7 @@ import {
   getAriaChecked, getAriaDisabled, getAriaExpanded, getAriaLevel, getAriaPressed, getAriaRole, getAriaSelected,
   getElementAccessibleName,
 } from 'ivya/utils';
-import { squeeze, tagOf } from './dom';
+import { squeeze } from './dom';
 import { hideSecrets, isSecret, MASK } from './secrets';
 
 const words = (text: string): Set<string> => new Set(text.split(' '));
@@ -26,7 +26,7 @@ export function isEditingHost(element: Element): boolean {
 }
 
 export function roleOf(element: Element): string {
-  const tag = tagOf(element);
+  const tag = element.localName;
   if (tag === 'iframe') return tag;
   if (element instanceof HTMLInputElement && element.type === 'file') return 'button';
   const role = getAriaRole(element) ?? ROLES_BY_TAG[tag];
@@ -78,7 +78,7 @@ export function statesOf(element: Element, role: string): string {
   note('disabled', isDisabled(element));
   if (element.hasAttribute('aria-pressed')) note('pressed', getAriaPressed(element));
   if (element.hasAttribute('aria-expanded')) note('expanded', getAriaExpanded(element));
-  if (role === 'button' && tagOf(element) === 'summary') note('expanded', element.parentElement?.hasAttribute('open'));
+  if (role === 'button' && element.localName === 'summary') note('expanded', element.parentElement?.hasAttribute('open'));
   if (role === 'button' && !(element instanceof HTMLInputElement) || role === 'link') return states;
   note('readonly', isReadOnly(element));
   note('required', element.matches(':required, [aria-required=true]'));

@@ -1,5 +1,5 @@
 // Flattens the tree into rows. Rust joins frames, gives refs and writes the text.
-import { encloses, focusedElement, rectsOfContents } from './dom';
+import { encloses, focusedElement, mayHideText, rectsOfContents } from './dom';
 import { elementFor, idOf, readPage } from './identity';
 import { hintOf } from './roles';
 import { type Child, isElementNode, type TreeNode } from './tree';
@@ -8,6 +8,8 @@ const ON_SCREEN = 1;
 const FOCUSED = 2;
 /** A closed `<select>` shows one option; a view of the screen still offers the first few. */
 const OPTIONS_ON_SCREEN = 12;
+/** Each costs Rust three commands. */
+const MOST_SUSPECTS = 50;
 /** Nothing inside these is on screen unless they are. */
 const SELF_CONTAINED = new Set(['row', 'listitem', 'paragraph']);
 
@@ -19,7 +21,7 @@ function urlOf({ element, role }: TreeNode): string {
   return !href || href === '#' || /^\s*(javascript|data):/i.test(href) ? '' : href;
 }
 
-export function snapshot(boxes: boolean): { url: string; title: string; rows: Row[] } {
+export function snapshot(boxes: boolean): { url: string; title: string; rows: Row[]; suspects: number[] } {
   const rows: Row[] = [];
   const focused = focusedElement();
   const [width, height] = [innerWidth, innerHeight];
@@ -43,8 +45,9 @@ export function snapshot(boxes: boolean): { url: string; title: string; rows: Ro
       add(child.children, depth + 1, seen || (mayBeSeen && !SELF_CONTAINED.has(role) && !(element instanceof HTMLSelectElement)));
     });
   };
-  add(readPage(), 0, true);
-  return { url: location.href, title: document.title, rows };
+  const { roots, childless } = readPage();
+  add(roots, 0, true);
+  return { url: location.href, title: document.title, rows, suspects: childless.filter(mayHideText).slice(0, MOST_SUSPECTS).map(idOf) };
 }
 
 /** A hidden input is where its label is. */
@@ -62,5 +65,5 @@ export function nodesAt(id: number): number[] {
     const inner = encloses(child.element, element) ? search(child.children) : undefined;
     return inner?.length === 0 ? [child.element] : inner ?? [];
   });
-  return search(readPage()).map(idOf);
+  return search(readPage().roots).map(idOf);
 }

@@ -1,11 +1,13 @@
 // Reduces the DOM to the nodes that an agent needs: controls, structure and text.
 import { beginAriaCaches, endAriaCaches } from 'ivya/utils';
 import { LISTENS_FOR_CLICKS } from '../signals';
-import { firstChildOf, isVisible, nextSiblingOf, squeeze, tagOf } from './dom';
+import { isVisible, squeeze } from './dom';
 import { CONTROLS, hasAuthoredName, NAMED_BY_CONTENT, nameOf, roleOf, statesOf, valueOf } from './roles';
 import { findSecrets } from './secrets';
 
 const LONGEST_NAME = 200;
+/** Deeper than HTML can nest, only the leaves are read, or the stack would overflow. */
+const DEEPEST = 520;
 const SKIPPED_TAGS = new Set(['script', 'style', 'noscript', 'template', 'head', 'datalist']);
 const ITEM_ROLES = new Set(['row', 'listitem', 'article', 'option', 'treeitem']);
 /** Worth a line even with no name and no content. */
@@ -55,6 +57,8 @@ export function isElementNode(child: Child): child is TreeNode {
 
 class Walk {
   readonly shadowRoots: ShadowRoot[] = [];
+  readonly childless: Element[] = [];
+  private depth = 0;
   /** The text run that further inline text joins. */
   private openRun: TextRun | undefined;
 
@@ -66,7 +70,13 @@ class Walk {
     }
     const root = element.shadowRoot instanceof ShadowRoot ? element.shadowRoot : undefined;
     if (root) this.shadowRoots.push(root);
-    for (let node = firstChildOf(root ?? element); node; node = nextSiblingOf(node)) this.visit(node, into, inherited);
+    else if (!element.firstChild) this.childless.push(element);
+    if (++this.depth === DEEPEST) {
+      for (const inner of element.querySelectorAll(':not(:has(*))')) this.visit(inner, into, inherited);
+    } else {
+      for (let node = (root ?? element).firstChild; node; node = node.nextSibling) this.visit(node, into, inherited);
+    }
+    this.depth--;
   }
 
   private visit(node: Node, into: Child[], inherited: Inherited): void {
@@ -80,7 +90,7 @@ class Walk {
   }
 
   private visitElement(element: Element, into: Child[], outer: Inherited): void {
-    const tag = tagOf(element);
+    const tag = element.localName;
     if (SKIPPED_TAGS.has(tag)) return;
     if (tag === 'br') return this.addText(element, '\n', into);
     const style = getComputedStyle(element);
@@ -136,14 +146,14 @@ class Walk {
   private fill(node: TreeNode, element: Element, tag: string, style: CSSStyleDeclaration, inherited: Inherited): void {
     const value = valueOf(node.element, node.role);
     if (value !== undefined) node.text = value;
-    if (value !== undefined && node.element === element && !firstChildOf(element) || tag === 'textarea') return;
+    if (value !== undefined && node.element === element && !element.firstChild || tag === 'textarea') return;
     if (node.role === 'iframe' || tag === 'video' || tag === 'audio') return;
     if (element instanceof HTMLSelectElement) return addOptions(node, element);
 
     if (tag === 'details' && !element.hasAttribute('open')) {
       const summary = element.querySelector(':scope > summary');
       if (summary) this.visitElement(summary, node.children, inherited);
-    } else if (firstChildOf(element) instanceof Text && !nextSiblingOf(firstChildOf(element) as Node) || style.contentVisibility !== 'hidden') {
+    } else if (style.contentVisibility !== 'hidden') {
       this.visitChildren(element, node.children, inherited);
     }
     for (const child of node.children) {
@@ -202,7 +212,13 @@ function addOptions(node: TreeNode, select: HTMLSelectElement): void {
   }
 }
 
-export function buildTree(): { roots: Child[]; shadowRoots: ShadowRoot[] } {
+export interface Tree {
+  readonly roots: Child[];
+  readonly shadowRoots: ShadowRoot[];
+  readonly childless: Element[];
+}
+
+export function buildTree(): Tree {
   const walk = new Walk();
   const roots: Child[] = [];
   const top = document.documentElement as Element | null;
@@ -215,5 +231,5 @@ export function buildTree(): { roots: Child[]; shadowRoots: ShadowRoot[] } {
     endAriaCaches();
   }
   for (const child of roots) if (!isElementNode(child)) child.text = squeeze(child.text);
-  return { roots, shadowRoots: walk.shadowRoots };
+  return { roots, shadowRoots: walk.shadowRoots, childless: walk.childless };
 }
