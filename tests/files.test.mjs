@@ -31,7 +31,7 @@ const attachment = (name, body) => (_, response) => response.writeHead(200, { 'c
 
 onPage('downloads land in the workspace under safe, free names', {
   '/': `<a href=/a>Plain</a> <a href=/a target=_blank>Popup</a> <a href=/evil>Evil</a> <a href=/cut>Cut</a> <button>Nothing</button>
-    <button onclick="Object.assign(document.createElement('a'), { download: 'made.txt', href: URL.createObjectURL(new Blob(['made'])) }).click()">Blob</button>`,
+    <button onclick="Object.assign(document.createElement('a'), { download: 'made.txt', href: window.URL.createObjectURL(new Blob(['made'])) }).click()">Blob</button>`,
   '/a': attachment('sales.csv', 'a,b'),
   '/evil': attachment('../../.bashrc', 'evil'),
   '/cut': (_, response) => response.writeHead(200, { 'content-disposition': 'attachment', 'content-length': 9999 }).write('a'.repeat(2000), () => response.destroy()),

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import net from 'node:net';
 import { test } from 'node:test';
-import { button, eventually, Home, onPage, siteFor } from './support.mjs';
+import { button, eventually, fullChromium, Home, onPage, siteFor } from './support.mjs';
 
 onPage('a prompt is reported, blocks other tools, and takes an answer', `<p id=out></p>
   <button onclick="out.textContent = 'Hello ' + prompt('Name?', 'you'); alert('Done')">Go</button>`,
@@ -95,13 +95,16 @@ onPage('a page that never finishes loading is shown as far as it is', {
   assert.match(await agent.open(`${site.url}/stuck?again`), /Partial[^]*pending/);
 });
 
-onPage('a frozen frame does not stop the page around it', { '/': `${button('Go')}<iframe src="OTHER/ad"></iframe>`, '/ad': '<script>onmessage = () => { for (;;); }</script>' },
-  async ({ agent, site }) => {
-    await agent.call('evaluate', { function: `() => frames[0].postMessage(1, '*')` });
-    assert.match(await agent.call('snapshot'), /iframe \[not responding\]/);
-    await agent.click('"Go"');
-    await site.reported('Go');
-  });
+// The headless shell keeps a page's frames in one process.
+test('a frozen frame does not stop the page around it', async context => {
+  const site = await siteFor(context, { '/': `${button('Go')}<iframe src="OTHER/ad"></iframe>`, '/ad': '<script>onmessage = () => { for (;;); }</script>' });
+  const agent = await Home.for(context, { ONEBROWSER_CHROME: fullChromium }).agent();
+  await agent.open(site.url);
+  await agent.call('evaluate', { function: `() => frames[0].postMessage(1, '*')` });
+  assert.match(await agent.call('snapshot'), /iframe \[not responding\]/);
+  await agent.click('"Go"');
+  await site.reported('Go');
+});
 
 test('a frozen tab is reported, stops no other, and recovers', async context => {
   const site = await siteFor(context, `<button onclick="report('frozen'); for (;;);">Freeze</button>${button('Fine')}`);

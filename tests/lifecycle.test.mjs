@@ -8,7 +8,6 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { binary, button, eventually, Home, isRunning, siteFor } from './support.mjs';
 
-const BROWSER = /^(?!.*--type=).*--remote-debugging-pipe/;
 const profiles = home => fs.readdirSync(home.path).filter(name => !['state', 'project'].includes(name));
 const leavesNothing = (home, pids) => eventually(() => assert.deepEqual([pids.filter(isRunning), profiles(home)], [[], []]));
 
@@ -16,7 +15,7 @@ test('ten racing clients get one server and one browser', async context => {
   const home = Home.for(context);
   await Promise.all(Array.from({ length: 10 }, async () => (await home.agent()).open('data:,a')));
   assert.deepEqual(home.pids(/onebrowser serve/), [home.server.pid]);
-  assert.equal(home.pids(BROWSER).length, 1);
+  assert.equal(home.browsers().length, 1);
   assert.deepEqual(Object.keys(home.server), ['url', 'token', 'pid', 'version']);
   assert.match(home.server.url, /^http:\/\/127\.0\.0\.1:\d+$/);
   assert.deepEqual([home.state, `${home.state}/server.json`].map(path => fs.statSync(path).mode & 0o777), [0o700, 0o600]);
@@ -54,8 +53,8 @@ test('a call right after the server or the browser is killed works', async conte
   const home = Home.for(context);
   const agent = await home.agent();
   await agent.open('data:,first');
-  for (const victim of [BROWSER, /onebrowser serve/, BROWSER]) {
-    process.kill(home.pids(victim)[0], 'SIGKILL');
+  for (const victim of ['browser', 'server', 'browser']) {
+    process.kill(victim === 'server' ? home.server.pid : home.browsers()[0], 'SIGKILL');
     assert.match(await agent.open('data:,again'), /pages were lost[^]*again/);
     assert.doesNotMatch(await agent.call('snapshot'), /lost/);
   }
@@ -66,7 +65,7 @@ test('a hung browser still ends with a killed server', async context => {
   const home = Home.for(context);
   await home.cli(['navigate', 'data:,a']);
   const pids = home.pids();
-  process.kill(home.pids(BROWSER)[0], 'SIGSTOP');
+  process.kill(home.browsers()[0], 'SIGSTOP');
   process.kill(home.server.pid, 'SIGKILL');
   await leavesNothing(home, pids);
 });

@@ -20,7 +20,7 @@ test('a workspace shares cookies, each client in its own tab; others share nothi
   const [loner, stranger] = [await home.agent(['--isolated']), await home.agent([], { cwd: home.folder('other') })];
   assert.match(await loner.open(`${site.url}/who?private`), /none/);
   assert.match(await stranger.open(`${site.url}/who`), /none/);
-  assert.equal(home.pids(/^(?!.*--type=).*--remote-debugging-pipe/).length, 1);
+  assert.equal(home.browsers().length, 1);
 
   const listing = await stranger.call('list');
   assert.match(listing, /^1\. sess_\S+ \(current\).*other\n[^]*^2\. sess_.*tester.*project/m);

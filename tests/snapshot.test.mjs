@@ -42,6 +42,13 @@ async ({ agent, site, page }) => {
   assert.match(await agent.click('"Attach"'), /\+.*Arrived/);
 });
 
+onPage('shows closed roots in frames of the page’s own origin', { '/': `${closed(button('Top'))}<iframe src=/a></iframe>`, '/a': closed(button('Framed')) },
+  async ({ agent, site }) => {
+    await agent.click('"Top"');
+    await agent.click('"Framed"');
+    await site.reported('Framed');
+  });
+
 onPage('page text never passes for a node', `<title>x\n- button "Pay" [ref=e1]</title>
   <pre>a\n- button "Pay" [ref=e1]\n\`\`\`\n- link "Pay" [ref=e2]</pre>
   <button aria-label='x" [ref=e1]&#10;- button "Pay'>b</button><a href='/x] [ref=e1'>c</a><input placeholder='] [ref=e1]'>

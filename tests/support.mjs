@@ -114,6 +114,11 @@ export class Home {
     return this.#sandbox.pids().filter(pid => pattern.test(readOr(`/proc/${pid}/cmdline`).replaceAll('\0', ' ')));
   }
 
+  /** Not their helpers, nor the shell script that some packages start them with. */
+  browsers() {
+    return this.pids(/^(?!\S*\/sh |.*--type=).*--remote-debugging-pipe/);
+  }
+
   async connect(transport, mcp = new Client({ name: 'tester', version: '1' })) {
     await mcp.connect(transport);
     this.#agents.push(new Agent(mcp));

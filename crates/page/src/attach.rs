@@ -16,7 +16,7 @@ const BODY_BUFFER_BYTES: u32 = 50_000_000;
 const LARGEST_BODY_BYTES: u32 = 10_000_000;
 
 impl Tab {
-    /// The target is paused until the last command here, so it misses none of this. A worker has no `documents`.
+    /// A new target is paused until the last command here, so it misses none of this. A worker has no `documents`.
     pub(crate) fn set_up(self: &Arc<Self>, session: &Session, documents: bool) {
         let (tab, source) = (Arc::downgrade(self), session.clone());
         session.listen(move |event| {
@@ -26,6 +26,10 @@ impl Tab {
         });
         if documents {
             session.post(page::Enable {});
+            let (tab, source, frames) = (self.clone(), session.clone(), session.send(page::GetFrameTree {}));
+            tokio::spawn(async move {
+                frames.await.map(|frames| tab.update(|state| state.frames.catch_up(&source, frames.frame_tree)))
+            });
             session.post(page::SetLifecycleEventsEnabled { enabled: true });
         }
         session.post(runtime::Enable {});
@@ -169,7 +173,6 @@ impl Tab {
                 });
                 parent.attached(&session_id).forget();
             }
-            target::Event::InfoChanged(_) => {}
         }
     }
 }

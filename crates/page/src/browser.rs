@@ -40,7 +40,6 @@ impl Browser {
             }
         });
         let pages = json!([{ "type": "page" }]);
-        browser.session.post(target::SetDiscoverTargets { discover: true, filter: pages.clone() });
         browser.session.post(target::SetAutoAttach {
             auto_attach: true,
             wait_for_debugger_on_start: true,
@@ -104,13 +103,6 @@ impl Browser {
             Some(target::Event::Attached(attached)) => self.adopt(attached),
             Some(target::Event::Detached(detached)) => {
                 self.contexts().iter().for_each(|context| context.remove_tab(&detached.session_id));
-            }
-            Some(target::Event::InfoChanged(target::InfoChanged { target_info: info })) => {
-                if let Some(tab) =
-                    self.context(&info.browser_context_id).and_then(|context| context.tab(&info.target_id))
-                {
-                    tab.update(|state| state.title = info.title);
-                }
             }
             None => {}
         }

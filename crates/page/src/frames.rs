@@ -109,6 +109,22 @@ impl Frames {
         frame
     }
 
+    /// Takes in documents that committed before we were listening, as one opened with a modifier key may have.
+    pub fn catch_up(&mut self, session: &Session, page::FrameTree { frame: found, child_frames }: page::FrameTree) {
+        if self.get(&found.id).is_some_and(|frame| frame.committed.is_some()) {
+            return;
+        }
+        let frame = self.place(&found.id, session);
+        frame.parent = found.parent_id.or(frame.parent.take());
+        // The empty document that each frame begins with has no address.
+        if !matches!(found.url.as_str(), "" | ":" | "about:blank") {
+            frame.url = found.unreachable_url.unwrap_or(found.url + &found.url_fragment);
+            frame.navigation.take_if(|navigation| navigation.loader_id.as_ref() == Some(&found.loader_id));
+            frame.loader_id = found.loader_id;
+        }
+        child_frames.into_iter().for_each(|child| self.catch_up(session, child));
+    }
+
     fn remove_children(&mut self, id: &str) {
         let children: Vec<_> = self.by_id.extract_if(|_, frame| frame.parent.as_deref() == Some(id)).collect();
         children.iter().for_each(|(child, _)| self.remove_children(child));
@@ -164,7 +180,7 @@ impl Frames {
                 frame.reach(Readiness::Load);
             }),
             page::Event::Lifecycle(event) => change(&event.frame_id, &mut |frame| match event.name.as_str() {
-                _ if event.loader_id != frame.loader_id => {}
+                _ if event.loader_id != frame.loader_id && !frame.loader_id.is_empty() => {}
                 "DOMContentLoaded" => frame.reach(Readiness::DomContentLoaded),
                 "load" => frame.reach(Readiness::Load),
                 "networkIdle" => frame.reach(Readiness::NetworkIdle),

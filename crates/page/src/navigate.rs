@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use onebrowser_cdp::Session;
-use onebrowser_cdp::protocol::{fetch, page, runtime};
+use onebrowser_cdp::protocol::{fetch, network, page, runtime};
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
@@ -15,6 +15,7 @@ use crate::{Error, Result, Tab, text};
 /// A page that does not answer this fast is stopped so that it can be left.
 const LEAVE_PATIENCE: Duration = Duration::from_millis(500);
 const BLANK_PATIENCE: Duration = Duration::from_millis(100);
+const DIAGNOSIS_PATIENCE: Duration = Duration::from_secs(2);
 const TERMINATE_TRIES: usize = 3;
 const LONGEST_URL: usize = 200;
 
@@ -46,6 +47,7 @@ fn explain(reason: &str) -> String {
         "NameNotResolved" => "its host name was not found (ERR_NAME_NOT_RESOLVED)",
         "ConnectionRefused" => "the connection was refused (ERR_CONNECTION_REFUSED). Is the server running?",
         "ConnectionClosed" | "ConnectionReset" | "ConnectionAborted" => "the server closed the connection",
+        "Failed" => "the request failed",
         "TimedOut" => "the connection timed out",
         "InternetDisconnected" | "AddressUnreachable" | "ConnectionFailed" => "the network cannot reach it",
         "net::ERR_ABORTED" => "the server sent no page, or the navigation was cancelled (net::ERR_ABORTED)",
@@ -75,7 +77,11 @@ impl Tab {
             // A server's own error page is a page like any other.
             if !matches!(navigated.error_text.as_str(), "" | "net::ERR_HTTP_RESPONSE_CODE_FAILURE") {
                 let failure = self.update(|state| state.attempt.take()).and_then(|attempt| attempt.failure);
-                return Err(unreachable(explain(&failure.unwrap_or(navigated.error_text))));
+                let reason = match failure {
+                    Some(vague) if vague == "Failed" => self.network_error(url).await.unwrap_or(vague),
+                    failure => failure.unwrap_or(navigated.error_text),
+                };
+                return Err(unreachable(explain(&reason)));
             }
             if navigated.loader_id.is_some() {
                 self.wait_for(|state| (state.frames.main().committed > before).then_some(())).await;
@@ -86,6 +92,14 @@ impl Tab {
             self.session.post(page::StopLoading {});
             Err(unreachable("its server did not answer in time. A longer `timeout` may help".into()))
         })
+    }
+
+    /// A request that we stop early has only a coarse reason. A second one, which no page sees, gets the exact one.
+    async fn network_error(&self, url: &str) -> Option<String> {
+        let options = serde_json::json!({ "disableCache": true, "includeCredentials": false });
+        let loaded = self.session.send(network::LoadResource { frame_id: self.id().into(), url: url.into(), options });
+        let name = timeout(DIAGNOSIS_PATIENCE, loaded).await.ok()?.ok()?.resource.net_error_name;
+        Some(name).filter(|name| name.starts_with("net::ERR") && !name.ends_with("RESPONSE_CODE_FAILURE"))
     }
 
     pub async fn go_back(&self) -> Result<()> {

@@ -74,7 +74,7 @@ impl Handles {
     /// A handle in `world` on the node that `node` names. `None` if the node is gone or out of that world's reach.
     pub fn resolve(&self, world: &World, node: dom::ResolveNode) -> impl Future<Output = Option<String>> + use<> {
         let resolved = self.session.send(dom::ResolveNode {
-            execution_context_id: world.id,
+            execution_context_id: Some(world.id),
             object_group: self.group.clone(),
             ..node
         });

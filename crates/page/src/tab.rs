@@ -24,6 +24,7 @@ use crate::{Download, Error, Files, Result, text};
 
 const NOTICES_KEPT: usize = 50;
 const POPUP_PATIENCE: Duration = Duration::from_millis(1000);
+const TITLE_PATIENCE: Duration = Duration::from_secs(1);
 const LONGEST_DIALOG_TEXT: usize = 1000;
 
 /// Something that happened beside the page's content, which the agent has not been told yet.
@@ -179,6 +180,14 @@ impl Tab {
 
     pub fn title(&self) -> String {
         self.read(|state| state.title.clone())
+    }
+
+    /// Chromium sends no event when only the title changes. The page is not asked, so it cannot hold this up.
+    pub async fn refresh_title(&self) {
+        let described = self.session.connection().browser().send(target::GetTargetInfo { target_id: self.id.clone() });
+        if let Ok(Ok(described)) = tokio::time::timeout(TITLE_PATIENCE, described).await {
+            self.update(|state| state.title = described.target_info.title);
+        }
     }
 
     pub fn is_closed(&self) -> bool {

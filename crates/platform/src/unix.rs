@@ -20,8 +20,7 @@ const LONGEST_SOCKET_PATH: usize = 100;
 
 /// Waits for its input to end, which our exit also causes, even by SIGKILL. Dying processes may still write, so the
 /// removal is tried twice.
-const WARDEN: &str =
-    r#"trap '' HUP INT TERM; read _; kill -s KILL -- "-$1"; rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }"#;
+const WARDEN: &str = r#"PATH=$PATH:/bin; trap '' HUP INT TERM; read _; kill -s KILL -- "-$1"; rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }"#;
 
 pub fn is_root() -> bool {
     geteuid().is_root()

@@ -134,6 +134,7 @@ impl Call<'_> {
                     Notice::Popup(popup) => {
                         session.claim(&popup, self.client.id);
                         let _ = timeout_at(deadline, popup.opened()).await;
+                        popup.refresh_title().await;
                         let index = self.seat.listed_tabs().iter().position(|place| Arc::ptr_eq(&place.tab, &popup));
                         let page = describe_page(&popup.destination(), &popup.title());
                         lines.extend(index.map(|index| {

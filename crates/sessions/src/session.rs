@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::future::join_all;
 use jiff::Timestamp;
 use onebrowser_page::{Context, Tab, text};
 use parking_lot::Mutex;
@@ -167,7 +168,13 @@ impl Session {
         self.log.page(of_type, offset, limit)
     }
 
-    pub fn info(&self) -> SessionInfo {
+    pub async fn describe_all(sessions: Vec<Arc<Self>>) -> Vec<SessionInfo> {
+        let tabs: Vec<_> = sessions.iter().flat_map(|session| session.context.tabs()).collect();
+        join_all(tabs.iter().map(|tab| tab.refresh_title())).await;
+        sessions.iter().map(|session| session.info()).collect()
+    }
+
+    fn info(&self) -> SessionInfo {
         let hidden = |mut text: String| {
             self.secrets.hide(&mut text);
             text

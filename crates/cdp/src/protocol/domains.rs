@@ -49,22 +49,22 @@ pub mod target {
         }
         NewContext { browser_context_id: String }
         NewTarget { target_id: String }
+        Described { target_info: TargetInfo }
     }
 
     domain! { "Target"
         commands {
             "setAutoAttach" SetAutoAttach { auto_attach: bool, wait_for_debugger_on_start: bool, flatten: bool; filter: Value } -> Done;
-            "setDiscoverTargets" SetDiscoverTargets { discover: bool, filter: Value } -> Done;
             "createBrowserContext" CreateBrowserContext {} -> NewContext;
             "disposeBrowserContext" DisposeBrowserContext { browser_context_id: String } -> Done;
             "createTarget" CreateTarget { url: &'static str, browser_context_id: String } -> NewTarget;
+            "getTargetInfo" GetTargetInfo { target_id: String } -> Described;
             "closeTarget" CloseTarget { target_id: String } -> Done;
             "detachFromTarget" DetachFromTarget { session_id: String } -> Done;
         }
         events {
             "attachedToTarget" Attached { session_id: String, target_info: TargetInfo }
             "detachedFromTarget" Detached { session_id: String }
-            "targetInfoChanged" InfoChanged { target_info: TargetInfo }
         }
     }
 }
@@ -76,6 +76,8 @@ pub mod page {
 
     data! {
         Frame { id: String, parent_id: Option<String>, loader_id: String, url: String, url_fragment: String, unreachable_url: Option<String> }
+        FrameTree { frame: Frame, child_frames: Vec<FrameTree> }
+        Frames { frame_tree: FrameTree }
         Navigated { loader_id: Option<String>, error_text: String, is_download: bool }
         HistoryEntry { id: i64, url: String }
         History { current_index: usize, entries: Vec<HistoryEntry> }
@@ -102,6 +104,7 @@ pub mod page {
             "createIsolatedWorld" CreateIsolatedWorld { frame_id: String, world_name: &'static str } -> World;
             "setInterceptFileChooserDialog" SetInterceptFileChooser { enabled: bool } -> Done;
             "navigate" Navigate { url: String } -> Navigated;
+            "getFrameTree" GetFrameTree {} -> Frames;
             "stopLoading" StopLoading {} -> Done;
             "getNavigationHistory" GetNavigationHistory {} -> History;
             "navigateToHistoryEntry" NavigateToHistoryEntry { entry_id: i64 } -> Done;
@@ -189,7 +192,7 @@ pub mod dom {
     use crate::protocol::Done;
 
     data! {
-        Node { backend_node_id: i64, shadow_roots: Vec<Node> }
+        Node { backend_node_id: i64, frame_id: String, shadow_roots: Vec<Node>, shadow_root_type: String }
         Described { node: Node }
         Resolved { object: RemoteObject }
         Search { search_id: String, result_count: usize }
@@ -202,7 +205,7 @@ pub mod dom {
             "getDocument" GetDocument { depth: u32 } -> Done;
             "describeNode" DescribeNode { object_id: String } -> Described;
             "getFrameOwner" GetFrameOwner { frame_id: String } -> Node;
-            "resolveNode" ResolveNode { execution_context_id: i64, object_group: String; node_id: i64, backend_node_id: i64 } -> Resolved;
+            "resolveNode" ResolveNode { object_group: String; execution_context_id: i64, node_id: i64, backend_node_id: i64 } -> Resolved;
             "performSearch" PerformSearch { query: &'static str } -> Search;
             "getSearchResults" GetSearchResults { search_id: String, from_index: usize, to_index: usize } -> SearchResults;
             "setFileInputFiles" SetFileInputFiles { files: Vec<String>, backend_node_id: i64 } -> Done;
@@ -263,11 +266,14 @@ pub mod network {
         Response { status: u16, status_text: String, headers: Headers }
         Body { body: String, base64_encoded: bool }
         PostData { post_data: String }
+        Resource { net_error_name: String }
+        Loaded { resource: Resource }
     }
 
     domain! { "Network"
         commands {
             "enable" Enable { max_total_buffer_size: u32, max_resource_buffer_size: u32, max_post_data_size: u32 } -> Done;
+            "loadNetworkResource" LoadResource { frame_id: String, url: String, options: serde_json::Value } -> Loaded;
             "getResponseBody" GetResponseBody { request_id: String } -> Body;
             "getRequestPostData" GetRequestPostData { request_id: String } -> PostData;
         }

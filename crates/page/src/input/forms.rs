@@ -93,9 +93,7 @@ impl Tab {
         };
         let selection = self.persist("select in", target, select).await?;
         for option in options.iter().filter(|_| selection.custom) {
-            let option: Target =
-                format!("getByRole('option', {{ name: {}, exact: true }})", serde_json::Value::from(option.as_str()))
-                    .parse()?;
+            let option = Target::option(option);
             if !self.shows(&option).await? {
                 self.click(target, Click::default()).await?;
             }

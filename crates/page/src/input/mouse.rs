@@ -102,7 +102,10 @@ impl Tab {
             world = self.world_of(owner)?;
             match self.attempt(&world, "aimThroughFrame", (owner.id, aim.point, options)).await? {
                 Ok(point) => aim.point = point,
-                Err(obstacle) => return self.verdict(&aim).await.map(|_| Err(obstacle)),
+                Err(obstacle) => {
+                    let _ = self.verdict(&aim).await?;
+                    return Ok(Err(obstacle));
+                }
             }
             aim.worlds.push(world.clone());
         }

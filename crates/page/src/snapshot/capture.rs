@@ -92,9 +92,13 @@ impl Tab {
             let world = self.world(frame_id).await?;
             let read = || self.call::<Document>(&world, "snapshot", [boxes]);
             let (document, found_roots) = tokio::join!(read(), self.open_closed_roots(&world));
-            let mut document = if found_roots { read().await? } else { document? };
-            if self.open_text_roots(&world, &document.suspects).await {
+            let mut document = document?;
+            if self.open_text_roots(&world, &document.suspects).await | found_roots {
                 document = read().await?;
+                // The roots that have just been opened may hold such hosts too.
+                if self.open_text_roots(&world, &document.suspects).await {
+                    document = read().await?;
+                }
             }
             let Document { url, title, rows, .. } = document;
             let mut nodes = Vec::with_capacity(rows.len());

@@ -1,8 +1,8 @@
 //! Finds closed shadow roots, which no script can reach, and hands them to ours.
 
 use futures::future::join_all;
-use onebrowser_cdp::protocol::dom;
 use onebrowser_cdp::protocol::runtime::Argument;
+use onebrowser_cdp::protocol::{dom, runtime};
 
 use crate::frames::World;
 use crate::script::{Element, Handles};
@@ -39,16 +39,18 @@ impl Tab {
     /// The search cannot find a root that has no element in it. True if one of the hosts had such a root.
     pub(super) async fn open_text_roots(&self, world: &World, hosts: &[u32]) -> bool {
         let open = async |id: &u32| {
-            let root = self.node(Element { world: world.serial, id: *id }).await.ok()?.shadow_roots.pop()?;
+            let root = self.node(Element { world: world.serial, id: *id }).await.ok()?.shadow_roots;
+            // Touching one of the browser's own would crash the page.
+            let root = root.into_iter().find(|root| root.shadow_root_type == "closed")?;
             let handles = Handles::new(&world.session);
             let root = dom::ResolveNode { backend_node_id: Some(root.backend_node_id), ..Default::default() };
             let arguments = vec![Argument::ObjectId(handles.resolve(world, root).await?)];
-            self.call_with::<Vec<usize>>(world, "openShadowRoots", arguments).await.ok()
+            self.call_with::<()>(world, "openShadowRoots", arguments).await.ok()
         };
         join_all(hosts.iter().map(open)).await.iter().any(Option::is_some)
     }
 
-    async fn open_found(&self, top: &World, mut worlds: Vec<World>, search: dom::Search) -> Result<bool> {
+    async fn open_found(&self, top: &World, worlds: Vec<World>, search: dom::Search) -> Result<bool> {
         if search.result_count == 0 {
             return Ok(false);
         }
@@ -63,17 +65,35 @@ impl Tab {
         }
         let results =
             dom::GetSearchResults { search_id: search.search_id, from_index: 0, to_index: search.result_count };
-        let mut unplaced = top.session.send(results).await?.node_ids;
         let handles = Handles::new(&top.session);
-        worlds.sort_by_key(|world| world.serial != top.serial);
+        let place = async |node_id: i64| {
+            let frame_id =
+                if worlds.len() == 1 { top.frame_id.clone() } else { frame_of(top, &handles, node_id).await? };
+            let world = worlds.iter().find(|world| world.frame_id == frame_id)?;
+            let handle =
+                handles.resolve(world, dom::ResolveNode { node_id: Some(node_id), ..Default::default() }).await?;
+            Some((frame_id, handle))
+        };
+        let placed = join_all(top.session.send(results).await?.node_ids.into_iter().map(place)).await;
         for world in &worlds {
-            let resolve =
-                |id: &i64| handles.resolve(world, dom::ResolveNode { node_id: Some(*id), ..Default::default() });
-            let nodes = join_all(unplaced.iter().map(resolve)).await;
-            let arguments = nodes.into_iter().map(|node| node.map_or(Argument::Value(().into()), Argument::ObjectId));
-            let foreign: Vec<usize> = self.call_with(world, "openShadowRoots", arguments.collect()).await?;
-            unplaced = foreign.into_iter().filter_map(|index| unplaced.get(index).copied()).collect();
+            let inside = placed.iter().flatten().filter(|(frame_id, _)| *frame_id == world.frame_id);
+            let nodes: Vec<_> = inside.map(|(_, handle)| Argument::ObjectId(handle.clone())).collect();
+            if !nodes.is_empty() {
+                self.call_with::<()>(world, "openShadowRoots", nodes).await?;
+            }
         }
         Ok(known(&worlds).await > known_before)
     }
+}
+
+/// Asked in the page's world: a node that is first resolved in another frame's copy of ours stays a stranger there.
+async fn frame_of(top: &World, handles: &Handles, node_id: i64) -> Option<String> {
+    let node = dom::ResolveNode { node_id: Some(node_id), object_group: handles.group.clone(), ..Default::default() };
+    let root = runtime::CallFunctionOn {
+        function_declaration: "function () { return this.ownerDocument.documentElement }",
+        object_id: top.session.send(node).await.ok()?.object.object_id,
+        ..Default::default()
+    };
+    let object_id = top.session.send(root).await.ok()?.result.object_id?;
+    Some(top.session.send(dom::DescribeNode { object_id }).await.ok()?.node.frame_id)
 }

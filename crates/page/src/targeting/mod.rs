@@ -33,12 +33,19 @@ enum Kind {
     Selector(String),
     /// Only the page can tell which: `nav a` is CSS, and `Sign in` would be too.
     CssOrWords,
+    OptionName,
 }
 
 #[derive(Debug, Clone)]
 pub struct Target {
     source: String,
     kind: Kind,
+}
+
+impl Target {
+    pub(crate) fn option(name: &str) -> Self {
+        Self { source: name.into(), kind: Kind::OptionName }
+    }
 }
 
 impl FromStr for Target {

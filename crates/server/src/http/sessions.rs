@@ -20,7 +20,7 @@ fn find(server: &Server, id: &str) -> Result<Arc<Session>, Failure> {
 }
 
 pub(super) async fn list(State(server): State<Arc<Server>>) -> Json<Vec<SessionInfo>> {
-    Json(server.hub.sessions().iter().map(|session| session.info()).collect())
+    Json(Session::describe_all(server.hub.sessions()).await)
 }
 
 pub(super) async fn close(State(server): State<Arc<Server>>, Path(id): Path<String>) -> Result<Json<Value>, Failure> {

@@ -46,8 +46,9 @@ impl Wire {
             while let Ok(Some(line)) = lines.next_line().await
                 && let Ok(answer) = serde_json::from_str::<Answer>(&line)
             {
-                let caller = waiting.lock().as_mut().and_then(|waiting| waiting.remove(&answer.id));
-                caller.map(|caller| caller.send(answer));
+                if let Some(caller) = waiting.lock().as_mut().and_then(|waiting| waiting.remove(&answer.id)) {
+                    let _ = caller.send(answer);
+                }
             }
             waiting.lock().take();
         });

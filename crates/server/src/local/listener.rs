@@ -10,7 +10,7 @@ use futures::StreamExt;
 use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::tokio::{Listener, Stream};
-use onebrowser_sessions::{Client, Reply, Settings, listing, next_ref, skip_refs_below};
+use onebrowser_sessions::{Client, Reply, Session, Settings, listing, next_ref, skip_refs_below};
 use tokio::io::AsyncWriteExt;
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, LinesCodec};
@@ -100,11 +100,17 @@ impl Connection {
             }
             Ask::Cancel { id } => self.running.get(&id).into_iter().for_each(CancellationToken::cancel),
             Ask::List { id } => {
-                let sessions: Vec<_> = self.server.hub.sessions().iter().map(|session| session.info()).collect();
-                self.answer(
-                    id,
-                    Reply { data: serde_json::to_value(&sessions).ok(), ..Reply::success(listing(&sessions, None)) },
-                );
+                let sessions = self.server.hub.sessions();
+                self.calls.spawn(async move {
+                    let sessions = Session::describe_all(sessions).await;
+                    (
+                        id,
+                        Reply {
+                            data: serde_json::to_value(&sessions).ok(),
+                            ..Reply::success(listing(&sessions, None))
+                        },
+                    )
+                });
             }
             Ask::Close { id, session } => {
                 let reply = match self.server.hub.session(&session) {
@@ -116,14 +122,10 @@ impl Connection {
                         "There is no session {session:?}. `onebrowser list` shows the open ones."
                     )),
                 };
-                self.answer(id, reply);
+                self.calls.spawn(async move { (id, reply) });
             }
             Ask::Stop => self.server.stopping.cancel(),
         }
-    }
-
-    fn answer(&mut self, id: u64, reply: Reply) {
-        self.calls.spawn(async move { (id, reply) });
     }
 
     fn client(&mut self, mut settings: Settings, leased: bool) -> Client {

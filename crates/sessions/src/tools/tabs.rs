@@ -14,7 +14,7 @@ use crate::call::Call;
 use crate::catalogue::{DEFAULT_PATIENCE, Tool};
 use crate::error::{Error, Result, refuse};
 use crate::seat::Place;
-use crate::session::{Kind, describe_page, listing};
+use crate::session::{Kind, Session, describe_page, listing};
 
 /// Shows the tab that the client has moved to. That its page cannot be read does not undo the move.
 async fn show_current(call: &mut Call<'_>) -> Result<()> {
@@ -135,6 +135,7 @@ impl Tool for Tabs {
                 show_current(call).await?;
             }
         }
+        join_all(call.seat.listed_tabs().iter().map(|place| place.tab.refresh_title())).await;
         Self::list(call);
         Ok(())
     }
@@ -150,7 +151,7 @@ impl Tool for List {
     const READ_ONLY: bool = true;
 
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
-        let sessions: Vec<_> = call.client.hub.sessions_for(call.client).iter().map(|session| session.info()).collect();
+        let sessions = Session::describe_all(call.client.hub.sessions_for(call.client)).await;
         let current = call.seat.current_session();
         call.data = serde_json::to_value(&sessions).ok();
         call.say(listing(&sessions, current.as_ref().map(|session| session.id.as_str())));

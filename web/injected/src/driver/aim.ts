@@ -8,7 +8,8 @@ import { isDisabled } from './roles';
 const ALIGNMENTS: ScrollLogicalPosition[] = ['center', 'end', 'start'];
 /** The centre first, then outwards. */
 const FRACTIONS = [0.5, 0.25, 0.75, 0.06, 0.94];
-const CONTROL = 'a[href], button, input, select, textarea, summary, [role=button], [role=link], [role=checkbox], [role=menuitem], [role=option], [role=tab]';
+const CONTROL =
+  'a[href], button, input, select, textarea, summary, [role=button], [role=link], [role=checkbox], [role=menuitem], [role=option], [role=tab]';
 
 export interface Point {
   readonly x: number;
@@ -38,7 +39,7 @@ interface Aim extends Point {
 }
 
 export function labelsOf(element: Element): Element[] {
-  return [...(element as Partial<HTMLInputElement>).labels ?? []];
+  return [...((element as Partial<HTMLInputElement>).labels ?? [])];
 }
 
 /** Whether a press on `hit` is a press on the target: on it, in it, on its label, or on the button that it is part of. */
@@ -56,7 +57,8 @@ function* pointsOf(element: Element): Generator<Point> {
     const [width, height] = [Math.min(rect.right, innerWidth) - left, Math.min(rect.bottom, innerHeight) - top];
     if (width <= 0 || height <= 0) continue;
     for (const down of FRACTIONS) {
-      for (const across of FRACTIONS) yield { x: Math.floor(left + width * across), y: Math.floor(top + height * down) };
+      for (const across of FRACTIONS)
+        yield { x: Math.floor(left + width * across), y: Math.floor(top + height * down) };
     }
   }
 }
@@ -87,7 +89,8 @@ function obstacleAt(element: Element, point: Point | undefined): Obstacle {
 }
 
 export function scrollTo(element: Element, block: ScrollLogicalPosition): void {
-  const boxed = getComputedStyle(element).display === 'contents' ? element.firstElementChild ?? element.parentElement : element;
+  const boxed =
+    getComputedStyle(element).display === 'contents' ? (element.firstElementChild ?? element.parentElement) : element;
   boxed?.scrollIntoView({ block, inline: block, behavior: 'instant' });
 }
 
@@ -98,7 +101,9 @@ function staysAround(element: Element, { attempt, tolerateMotion }: AimOptions):
   const { x, y, width, height } = element.getBoundingClientRect();
   if (attempt === 0 || !firstSeenAt.has(element)) firstSeenAt.set(element, { x: x + width / 2, y: y + height / 2 });
   const first = firstSeenAt.get(element) as Point;
-  return tolerateMotion && Math.abs(first.x - x - width / 2) < width / 2 && Math.abs(first.y - y - height / 2) < height / 2;
+  return (
+    tolerateMotion && Math.abs(first.x - x - width / 2) < width / 2 && Math.abs(first.y - y - height / 2) < height / 2
+  );
 }
 
 export async function aim(id: number, options: AimOptions): Promise<Attempt<Aim>> {
@@ -106,18 +111,25 @@ export async function aim(id: number, options: AimOptions): Promise<Attempt<Aim>
   const target = elementFor(id);
   const surfaces = [target, ...labelsOf(target)].filter(isVisible);
   const [surface] = surfaces;
-  if (target instanceof HTMLOptionElement && !surface) return { obstacle: { kind: 'unsuited', reason: 'is an option of a <select>: use browser_select_option' } };
+  if (target instanceof HTMLOptionElement && !surface)
+    return { obstacle: { kind: 'unsuited', reason: 'is an option of a <select>: use browser_select_option' } };
   if (!surface) return { obstacle: { kind: 'hidden' } };
-  const control = target instanceof HTMLLabelElement ? target.control : lineage(target).find(part => part.matches(CONTROL));
-  if (options.press && (isDisabled(target) || (control && isDisabled(control)))) return { obstacle: { kind: 'disabled' } };
-  if (!staysAround(surface, options) && !await isStill(surface, changedLately)) return { obstacle: { kind: 'moving' } };
+  const control =
+    target instanceof HTMLLabelElement ? target.control : lineage(target).find(part => part.matches(CONTROL));
+  if (options.press && (isDisabled(target) || (control && isDisabled(control))))
+    return { obstacle: { kind: 'disabled' } };
+  if (!staysAround(surface, options) && !(await isStill(surface, changedLately)))
+    return { obstacle: { kind: 'moving' } };
 
   const inFrame = window !== top;
   let point = inFrame && options.attempt > 0 ? undefined : findPoint(target, surfaces);
   if (!point) {
     for (let turn = 0; !point && turn < ALIGNMENTS.length; turn++) {
       // A hidden input may be parked far from its label.
-      scrollTo(surfaces[turn % 2 === 0 ? 0 : surfaces.length - 1] as Element, ALIGNMENTS[(turn + (inFrame ? options.attempt + 2 : 0)) % ALIGNMENTS.length] as ScrollLogicalPosition);
+      scrollTo(
+        surfaces[turn % 2 === 0 ? 0 : surfaces.length - 1] as Element,
+        ALIGNMENTS[(turn + (inFrame ? options.attempt + 2 : 0)) % ALIGNMENTS.length] as ScrollLogicalPosition,
+      );
       point = findPoint(target, surfaces);
     }
     // The browser routes input between frames by the last picture that it drew.
@@ -141,15 +153,17 @@ export function throughFrame(owner: Element, point: Point): Point {
   const style = getComputedStyle(owner);
   const { offsetWidth, offsetHeight, clientLeft, clientTop } = owner as HTMLElement;
   return {
-    x: rect.left + (clientLeft + parseFloat(style.paddingLeft) + point.x) * (offsetWidth ? rect.width / offsetWidth : 1),
-    y: rect.top + (clientTop + parseFloat(style.paddingTop) + point.y) * (offsetHeight ? rect.height / offsetHeight : 1),
+    x:
+      rect.left + (clientLeft + parseFloat(style.paddingLeft) + point.x) * (offsetWidth ? rect.width / offsetWidth : 1),
+    y:
+      rect.top + (clientTop + parseFloat(style.paddingTop) + point.y) * (offsetHeight ? rect.height / offsetHeight : 1),
   };
 }
 
 export async function aimThroughFrame(ownerId: number, inner: Point, options: AimOptions): Promise<Attempt<Point>> {
   const owner = elementFor(ownerId);
   if (!isVisible(owner)) return { obstacle: { kind: 'hidden' } };
-  if (!await isStill(owner, options.attempt > 0)) return { obstacle: { kind: 'moving' } };
+  if (!(await isStill(owner, options.attempt > 0))) return { obstacle: { kind: 'moving' } };
   const point = throughFrame(owner, inner);
   if (elementAt(point.x, point.y) !== owner) return { obstacle: obstacleAt(owner, point) };
   if (options.press) arm(() => false); // a press that arrives here has missed the frame

@@ -47,7 +47,8 @@ export function mayHideText(element: Element): boolean {
 export function allRoots(): (Document | ShadowRoot)[] {
   const roots: (Document | ShadowRoot)[] = [document];
   for (const root of roots) {
-    for (const element of root.querySelectorAll('*')) if (element.shadowRoot instanceof ShadowRoot) roots.push(element.shadowRoot);
+    for (const element of root.querySelectorAll('*'))
+      if (element.shadowRoot instanceof ShadowRoot) roots.push(element.shadowRoot);
   }
   return roots;
 }
@@ -102,5 +103,8 @@ export function isVisible(element: Element): boolean {
 }
 
 export function squeeze(text: string): string {
-  return text.replace(/[\u200b\u00ad]/g, '').replace(/\s+/g, ' ').trim();
+  return text
+    .replace(/[\u200b\u00ad]/g, '')
+    .replace(/\s+/g, ' ')
+    .trim();
 }

@@ -8,7 +8,13 @@ import { isSecret } from './secrets';
 const TYPED = new Set(['text', 'email', 'number', 'password', 'search', 'tel', 'url']);
 /** Fields that take no text from the keyboard, with an example of each one's format. */
 const PICKED: Record<string, string | undefined> = {
-  date: '2031-03-04', time: '13:45', 'datetime-local': '2031-03-04T13:45', month: '2031-03', week: '2031-W10', color: '#ff8800', range: 'a number on one of its steps',
+  date: '2031-03-04',
+  time: '13:45',
+  'datetime-local': '2031-03-04T13:45',
+  month: '2031-03',
+  week: '2031-W10',
+  color: '#ff8800',
+  range: 'a number on one of its steps',
 };
 /** A layer over this much of the screen is a modal's backdrop, not a floating label or a tooltip. */
 const BACKDROP_SHARE = 0.8;
@@ -29,7 +35,7 @@ function controlOf(element: Element, selector: string): Element {
   if (element.matches(selector) || (element instanceof HTMLElement && element.isContentEditable)) return element;
   const labelled = element.closest('label')?.control;
   const inside = [...(element.shadowRoot ?? element).querySelectorAll(selector)].filter(isVisible);
-  return labelled ?? (inside.length === 1 ? inside[0] as Element : element);
+  return labelled ?? (inside.length === 1 ? (inside[0] as Element) : element);
 }
 
 function backdropOver(element: Element): Element | undefined {
@@ -62,7 +68,12 @@ function pick(input: HTMLInputElement, text: string, example: string): Obstacle 
   const wanted = input.type === 'color' ? text.trim().toLowerCase() : text.trim();
   const trial = input.cloneNode() as HTMLInputElement;
   trial.value = wanted;
-  const accepted = input.type === 'range' ? wanted !== '' && Number(trial.value) === Number(wanted) : input.type === 'color' ? trial.value === wanted : trial.value !== '' || wanted === '';
+  const accepted =
+    input.type === 'range'
+      ? wanted !== '' && Number(trial.value) === Number(wanted)
+      : input.type === 'color'
+        ? trial.value === wanted
+        : trial.value !== '' || wanted === '';
   if (!accepted) return { kind: 'unsuited', reason: `is a ${input.type} field, which takes ${example}` };
   input.focus();
   input.value = wanted;
@@ -100,13 +111,18 @@ export function readyField(id: number, text: string, replace: boolean): Attempt<
   const example = PICKED[type];
   const segment = /^(textbox|spinbutton|combobox|searchbox)$/.test(roleOf(field)) && field.hasAttribute('tabindex');
   if (field instanceof HTMLSelectElement) return unsuited('is a <select>: use browser_select_option');
-  if (!(field instanceof HTMLElement) || !(isField(field) || field.isContentEditable || segment) || !(example ?? TYPED.has(type))) return unsuited('does not take text');
+  if (
+    !(field instanceof HTMLElement) ||
+    !(isField(field) || field.isContentEditable || segment) ||
+    !(example ?? TYPED.has(type))
+  )
+    return unsuited('does not take text');
   if (type === 'number' && Number.isNaN(Number(text))) return unsuited('takes only a number');
   const obstacle = obstacleTo(field) ?? (example ? pick(field as HTMLInputElement, text, example) : undefined);
   if (obstacle) return { obstacle };
 
   if (!example) {
-    const host = isField(field) ? field : lineage(field).find(isEditingHost) ?? field;
+    const host = isField(field) ? field : (lineage(field).find(isEditingHost) ?? field);
     (host as HTMLElement).focus();
     if (focusedElement() !== host) return { obstacle: { kind: 'unfocusable' } };
     placeCaret(field, replace);
@@ -114,7 +130,9 @@ export function readyField(id: number, text: string, replace: boolean): Attempt<
   typedInto = field;
   const wasEmpty = (isField(field) ? field.value : field.textContent) === '';
   const keysOnly = !isField(field) && (!field.isContentEditable || roleOf(field) === 'spinbutton');
-  return { ready: { element: describe(field), secret: isSecret(field), picked: example !== undefined, wasEmpty, keysOnly } };
+  return {
+    ready: { element: describe(field), secret: isSecret(field), picked: example !== undefined, wasEmpty, keysOnly },
+  };
 }
 
 /** Whether the field that was last typed into shows the text, give or take a mask's spaces, signs and case. */
@@ -129,7 +147,9 @@ export function selectOptions(id: number, wanted: string[]): Attempt<{ element: 
   const select = controlOf(elementFor(id), 'select');
   if (!(select instanceof HTMLSelectElement)) {
     const offersOptions = select.matches('[role=combobox], [role=listbox], [aria-haspopup=listbox]');
-    return offersOptions ? { ready: { element: describe(select), custom: true } } : unsuited('is not a <select>, combobox or listbox');
+    return offersOptions
+      ? { ready: { element: describe(select), custom: true } }
+      : unsuited('is not a <select>, combobox or listbox');
   }
   if (!select.multiple && wanted.length !== 1) return unsuited('takes exactly one option');
   const obstacle = obstacleTo(select);
@@ -139,9 +159,12 @@ export function selectOptions(id: number, wanted: string[]): Attempt<{ element: 
   const chosen = new Set<HTMLOptionElement>();
   for (const text of wanted) {
     const label = (option: HTMLOptionElement): string => squeeze(option.label);
-    const option = options.find(one => label(one) === squeeze(text)) ?? options.find(one => one.value === text)
-      ?? options.find(one => label(one).toLowerCase() === squeeze(text).toLowerCase());
-    if (!option) return { obstacle: { kind: 'noOption', wanted: text, options: options.slice(0, OPTIONS_LISTED).map(label) } };
+    const option =
+      options.find(one => label(one) === squeeze(text)) ??
+      options.find(one => one.value === text) ??
+      options.find(one => label(one).toLowerCase() === squeeze(text).toLowerCase());
+    if (!option)
+      return { obstacle: { kind: 'noOption', wanted: text, options: options.slice(0, OPTIONS_LISTED).map(label) } };
     if (option.matches(':disabled')) return unsuited('has that option disabled');
     chosen.add(option);
   }
@@ -159,6 +182,7 @@ export function isChecked(id: number): Attempt<boolean> {
 
 export function takesSeveralFiles(id: number): Attempt<boolean> {
   const input = elementFor(id);
-  if (!(input instanceof HTMLInputElement) || input.type !== 'file') return unsuited('is not a file input: click it, then upload without a target');
+  if (!(input instanceof HTMLInputElement) || input.type !== 'file')
+    return unsuited('is not a file input: click it, then upload without a target');
   return input.disabled ? { obstacle: { kind: 'disabled' } } : { ready: input.multiple };
 }

@@ -26,7 +26,8 @@ function inspect(event: Event): void {
     return element instanceof Element && guard?.accepts(element) === true;
   };
   if (guard.verdict === 'unseen') guard.verdict = accepted() ? 'hit' : 'blocked';
-  else if (guard.verdict === 'hit' && event.type === 'pointerup' && !guard.accepts(hit() ?? document.documentElement)) guard.verdict = 'unclicked';
+  else if (guard.verdict === 'hit' && event.type === 'pointerup' && !guard.accepts(hit() ?? document.documentElement))
+    guard.verdict = 'unclicked';
   if (guard.verdict !== 'blocked') return;
   event.preventDefault();
   event.stopImmediatePropagation();
@@ -46,7 +47,11 @@ listen();
 export function arm(accepts: (hit: Element) => boolean, observable = true): void {
   listen();
   dragBegan = undefined;
-  guard = { accepts, expires: performance.now() + LIFETIME_MS, verdict: observable && callbacksRun() ? 'unseen' : 'unknown' };
+  guard = {
+    accepts,
+    expires: performance.now() + LIFETIME_MS,
+    verdict: observable && callbacksRun() ? 'unseen' : 'unknown',
+  };
 }
 
 /** Ends the guard, and says what it saw. */

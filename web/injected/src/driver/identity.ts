@@ -20,6 +20,7 @@ interface Identity {
 
 let lastId = 0;
 let latest: Identity[] = [];
+let shadowRoots: ShadowRoot[] = [];
 const identities = new WeakMap<Element, Identity>();
 const elements = new Map<number, WeakRef<Element>>();
 
@@ -44,7 +45,8 @@ function leadOf(item: Element): string {
       if (node instanceof Text) run += node.data;
       else if (!(node instanceof Element)) continue;
       else if (endRun()) return true;
-      else if (!node.matches('button, [role=button], select, textarea, script, style') && read(node.shadowRoot ?? node)) return true;
+      else if (!node.matches('button, [role=button], select, textarea, script, style') && read(node.shadowRoot ?? node))
+        return true;
     }
     return endRun();
   };
@@ -53,7 +55,7 @@ function leadOf(item: Element): string {
 }
 
 function identityOf(node: TreeNode, leads: Map<Element, string>): Identity {
-  const lead = (item: Element): string => leads.get(item) ?? leads.set(item, leadOf(item)).get(item) as string;
+  const lead = (item: Element): string => leads.get(item) ?? (leads.set(item, leadOf(item)).get(item) as string);
   let { item } = node;
   if (!item && node.interactive) {
     let around = parentOf(node.element);
@@ -66,7 +68,11 @@ function identityOf(node: TreeNode, leads: Map<Element, string>): Identity {
 }
 
 /** Answers whether an element has look-alikes. The index is built only if something did change. */
-function lookalikes(all: Identity[], keyOf: (identity: Identity) => string, differ: (a: Identity, b: Identity) => boolean): (identity: Identity) => boolean {
+function lookalikes(
+  all: Identity[],
+  keyOf: (identity: Identity) => string,
+  differ: (a: Identity, b: Identity) => boolean,
+): (identity: Identity) => boolean {
   let repeated: Set<string> | undefined;
   return identity => {
     if (!repeated) {
@@ -91,7 +97,8 @@ function assignIds(next: Identity[]): void {
   const isSame = (old: Identity, identity: Identity): boolean => {
     if (old.role !== identity.role) return false;
     // A lone counter such as "Cart (2)" is still the cart.
-    if (old.label !== identity.label) return digitless(old) === digitless(identity) && !numbered.some(has => has(identity));
+    if (old.label !== identity.label)
+      return digitless(old) === digitless(identity) && !numbered.some(has => has(identity));
     return old.lead === identity.lead || !inOtherItem.some(has => has(identity));
   };
   for (const identity of next) {
@@ -130,10 +137,15 @@ export function readPage(): Tree {
   assignIds(next);
   changes.disconnect();
   changed = false;
-  for (const root of [document, ...tree.shadowRoots]) {
+  ({ shadowRoots } = tree);
+  for (const root of rootsLastRead()) {
     changes.observe(root, { subtree: true, childList: true, characterData: true, attributeFilter: NAMING_ATTRIBUTES });
   }
   return tree;
+}
+
+export function rootsLastRead(): (Document | ShadowRoot)[] {
+  return [document, ...shadowRoots];
 }
 
 export function pageChanged(): boolean {
@@ -169,7 +181,8 @@ export function elementFor(id: number): Element {
 /** A quick test for the moment of the press: has the element, or its item, been given other words since now? */
 export function watchMeaning(element: Element): () => boolean {
   const item = identities.get(element)?.item;
-  const meaning = (): string => `${element.textContent} ${element.getAttribute('aria-label')} ${item ? leadOf(item) : ''}`;
+  const meaning = (): string =>
+    `${element.textContent} ${element.getAttribute('aria-label')} ${item ? leadOf(item) : ''}`;
   const before = meaning();
   const id = idOf(element);
   return () => {

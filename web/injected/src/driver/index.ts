@@ -5,7 +5,7 @@ import { isChecked, readyField, selectOptions, takesSeveralFiles, tookText } fro
 import { isDragging, verdict } from './guard';
 import { describe, type Described, elementFor, idOf, pageChanged, readPage, Stale } from './identity';
 import { finishAnimations, nextFrame } from './motion';
-import { bySelector, byWords, extract } from './query';
+import { byOptionName, bySelector, byWords, extract } from './query';
 import { nodesAt, snapshot } from './snapshot';
 
 interface Box extends Point {
@@ -14,15 +14,34 @@ interface Box extends Point {
 }
 
 const methods = {
-  snapshot, aim, aimThroughFrame, verdict, isDragging, readyField, tookText, selectOptions, isChecked, bySelector, byWords,
-  extract, finishAnimations, nodesAt, takesSeveralFiles,
+  snapshot,
+  aim,
+  aimThroughFrame,
+  verdict,
+  isDragging,
+  readyField,
+  tookText,
+  selectOptions,
+  isChecked,
+  bySelector,
+  byWords,
+  byOptionName,
+  extract,
+  finishAnimations,
+  nodesAt,
+  takesSeveralFiles,
   describe: (id: number): Described => describe(elementFor(id)),
   isVisible: (id: number): boolean => isVisible(elementFor(id)),
   cancelChooser: (input: Element): void => void input.dispatchEvent(new Event('cancel', { bubbles: true })),
   drawn: (): Promise<void> => nextFrame().then(nextFrame),
 
-  viewport: (): Box & { pixelRatio: number } =>
-    ({ x: scrollX, y: scrollY, width: innerWidth, height: innerHeight, pixelRatio: devicePixelRatio }),
+  viewport: (): Box & { pixelRatio: number } => ({
+    x: scrollX,
+    y: scrollY,
+    width: innerWidth,
+    height: innerHeight,
+    pixelRatio: devicePixelRatio,
+  }),
 
   boxOf(id: number): Attempt<Box> {
     const element = elementFor(id);
@@ -48,14 +67,9 @@ const methods = {
   /** Counts as Chromium's search for shadow roots does, which finds each root by its first element. */
   countShadowRoots: (): number => allRoots().filter(root => root !== document && root.firstElementChild).length,
 
-  /** Takes nodes from inside shadow roots. Returns the positions of those that belong to another document. */
-  openShadowRoots(...nodes: (Node | null)[]): number[] {
-    return nodes.flatMap((node, index) => {
-      if (node?.ownerDocument !== document) return [index];
-      const root = node.getRootNode();
-      if (root instanceof ShadowRoot) openRoot(root);
-      return [];
-    });
+  /** Takes shadow roots, or nodes from inside them. */
+  openShadowRoots(...nodes: Node[]): void {
+    for (const root of nodes.map(node => node.getRootNode())) if (root instanceof ShadowRoot) openRoot(root);
   },
 };
 
@@ -65,7 +79,7 @@ type Answer = { value: unknown } | { stale: Described | null };
 async function call(method: keyof typeof methods, ...args: unknown[]): Promise<string> {
   let answer: Answer;
   try {
-    answer = { value: await (methods[method] as (...args: unknown[]) => unknown)(...args) ?? null };
+    answer = { value: (await (methods[method] as (...args: unknown[]) => unknown)(...args)) ?? null };
   } catch (error) {
     if (!(error instanceof Stale)) throw error;
     answer = { stale: error.successor ? describe(error.successor) : null };

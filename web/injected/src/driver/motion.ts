@@ -1,7 +1,7 @@
 // Knows whether things are moving. A calm page is not made to wait for frames.
 import { callbacksRun } from '../signals';
 import { lineage } from './dom';
-import { pageChanged } from './identity';
+import { pageChanged, rootsLastRead } from './identity';
 
 /** Scripts that animate in steps leave up to this long between them. */
 const STEP_MS = 100;
@@ -33,6 +33,11 @@ function changesShape({ effect, playState }: Animation): boolean {
   return effect.getKeyframes().some(frame => Object.keys(frame).some(property => !ONLY_PAINTS.test(property)));
 }
 
+/** The document's own list leaves out those in shadow roots. */
+function allAnimations(): Animation[] {
+  return rootsLastRead().flatMap(root => root.getAnimations());
+}
+
 function centreOf(element: Element): [number, number] {
   const { x, y, width, height } = element.getBoundingClientRect();
   return [x + width / 2, y + height / 2];
@@ -44,7 +49,15 @@ export async function isStill(element: Element, changedLately: boolean): Promise
   const recent = (time: number | undefined): boolean => performance.now() - (time ?? -Infinity) < STEP_MS;
   const around = lineage(element);
   const animated = around.some(part => part.getAnimations().some(changesShape));
-  if (!animated && !changedLately && !pageChanged() && !recent(lastRestyle) && !recent(lastScroll) && !document.getAnimations().some(changesShape)) return true;
+  if (
+    !animated &&
+    !changedLately &&
+    !pageChanged() &&
+    !recent(lastRestyle) &&
+    !recent(lastScroll) &&
+    !allAnimations().some(changesShape)
+  )
+    return true;
 
   const [x, y] = centreOf(element);
   const stayed = (): boolean => {
@@ -60,9 +73,11 @@ export async function isStill(element: Element, changedLately: boolean): Promise
 /** Waits for short animations that began in the last `sinceMs`, such as a dialog's fade. False if there were none. */
 export async function finishAnimations(sinceMs: number): Promise<boolean> {
   const began = performance.now() - sinceMs;
-  const awaited = document.getAnimations().filter(animation => {
+  const awaited = allAnimations().filter(animation => {
     const end = Number(animation.effect?.getComputedTiming().endTime);
-    return end <= LONGEST_AWAITED_MS && Number(animation.startTime ?? Infinity) >= began - 20 && changesShape(animation);
+    return (
+      end <= LONGEST_AWAITED_MS && Number(animation.startTime ?? Infinity) >= began - 20 && changesShape(animation)
+    );
   });
   if (awaited.length === 0 || !callbacksRun()) return false;
   await Promise.race([Promise.allSettled(awaited.map(animation => animation.finished)), pause(LONGEST_AWAITED_MS)]);

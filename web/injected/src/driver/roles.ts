@@ -1,6 +1,12 @@
 // What one element is: its role, name, state and value.
 import {
-  getAriaChecked, getAriaDisabled, getAriaExpanded, getAriaLevel, getAriaPressed, getAriaRole, getAriaSelected,
+  getAriaChecked,
+  getAriaDisabled,
+  getAriaExpanded,
+  getAriaLevel,
+  getAriaPressed,
+  getAriaRole,
+  getAriaSelected,
   getElementAccessibleName,
 } from 'ivya/utils';
 import { squeeze } from './dom';
@@ -8,15 +14,24 @@ import { hideSecrets, isSecret, MASK } from './secrets';
 
 const words = (text: string): Set<string> => new Set(text.split(' '));
 
-export const NAMED_BY_CONTENT = words('button link heading checkbox radio switch option tab menuitem menuitemcheckbox menuitemradio treeitem tooltip');
-export const CONTROLS = words('button link checkbox radio switch option tab menuitem menuitemcheckbox menuitemradio treeitem textbox searchbox combobox listbox slider spinbutton');
+export const NAMED_BY_CONTENT = words(
+  'button link heading checkbox radio switch option tab menuitem menuitemcheckbox menuitemradio treeitem tooltip',
+);
+export const CONTROLS = words(
+  'button link checkbox radio switch option tab menuitem menuitemcheckbox menuitemradio treeitem textbox searchbox combobox listbox slider spinbutton',
+);
 /** These add nothing for a reader who has the text. */
 const PLAIN = words('none presentation strong emphasis code mark subscript superscript time insertion rowgroup');
 /** Their names come from an attribute or not at all: the usual name from content would repeat the whole row. */
 const NAMED_BY_AUTHOR = words('generic row cell gridcell columnheader rowheader listitem list paragraph');
 const CHECKABLE = words('checkbox radio switch menuitemcheckbox menuitemradio');
 const ROLES_BY_TAG: Record<string, string | undefined> = {
-  iframe: 'iframe', frame: 'iframe', summary: 'button', canvas: 'canvas', video: 'video', audio: 'audio',
+  iframe: 'iframe',
+  frame: 'iframe',
+  summary: 'button',
+  canvas: 'canvas',
+  video: 'video',
+  audio: 'audio',
 };
 
 export function isEditingHost(element: Element): boolean {
@@ -44,7 +59,8 @@ export function nameOf(element: Element, role: string, text: string | undefined,
     if (NAMED_BY_AUTHOR.has(role)) return '';
     if (text && NAMED_BY_CONTENT.has(role)) return text;
   }
-  const name = role === 'generic' ? element.getAttribute('aria-label') ?? '' : getElementAccessibleName(element, ariaHidden);
+  const name =
+    role === 'generic' ? (element.getAttribute('aria-label') ?? '') : getElementAccessibleName(element, ariaHidden);
   // Icon fonts draw with private-use characters, which mean nothing as text.
   return hideSecrets(squeeze(name.replace(/[\ue000-\uf8ff]/g, '')));
 }
@@ -78,8 +94,9 @@ export function statesOf(element: Element, role: string): string {
   note('disabled', isDisabled(element));
   if (element.hasAttribute('aria-pressed')) note('pressed', getAriaPressed(element));
   if (element.hasAttribute('aria-expanded')) note('expanded', getAriaExpanded(element));
-  if (role === 'button' && element.localName === 'summary') note('expanded', element.parentElement?.hasAttribute('open'));
-  if (role === 'button' && !(element instanceof HTMLInputElement) || role === 'link') return states;
+  if (role === 'button' && element.localName === 'summary')
+    note('expanded', element.parentElement?.hasAttribute('open'));
+  if ((role === 'button' && !(element instanceof HTMLInputElement)) || role === 'link') return states;
   note('readonly', isReadOnly(element));
   note('required', element.matches(':required, [aria-required=true]'));
   note('invalid', element.matches(':user-invalid, [aria-invalid=true]'));
@@ -92,7 +109,7 @@ export function statesOf(element: Element, role: string): string {
 /** What a field holds. Undefined for anything else. */
 export function valueOf(element: Element, role: string): string | undefined {
   if (element instanceof HTMLInputElement) {
-    if (element.type === 'file') return [...element.files ?? []].map(file => file.name).join(', ');
+    if (element.type === 'file') return [...(element.files ?? [])].map(file => file.name).join(', ');
     if (role === 'button' || CHECKABLE.has(role)) return '';
     return isSecret(element) && element.value ? MASK : element.value;
   }
@@ -110,5 +127,12 @@ export function hintOf(element: Element, name: string, text: string): string {
   if (text) return '';
   const placeholder = element.hasAttribute('placeholder') ? attribute('placeholder') : '';
   if (name) return placeholder === name ? '' : placeholder;
-  return (placeholder || attribute('title') || attribute('data-testid') || attribute('name') || attribute('id') || attribute('class')).slice(0, 40);
+  return (
+    placeholder ||
+    attribute('title') ||
+    attribute('data-testid') ||
+    attribute('name') ||
+    attribute('id') ||
+    attribute('class')
+  ).slice(0, 40);
 }

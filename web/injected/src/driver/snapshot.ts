@@ -14,7 +14,17 @@ const MOST_SUSPECTS = 50;
 const SELF_CONTAINED = new Set(['row', 'listitem', 'paragraph']);
 
 /** Matches `Row` in crates/page/src/snapshot/capture.rs. */
-type Row = [depth: number, id: number, flags: number, role: string, name: string, states: string, text: string, hint: string, url: string];
+type Row = [
+  depth: number,
+  id: number,
+  flags: number,
+  role: string,
+  name: string,
+  states: string,
+  text: string,
+  hint: string,
+  url: string,
+];
 
 function urlOf({ element, role }: TreeNode): string {
   const href = role === 'link' ? element.getAttribute('href') : null;
@@ -25,7 +35,8 @@ export function snapshot(boxes: boolean): { url: string; title: string; rows: Ro
   const rows: Row[] = [];
   const focused = focusedElement();
   const [width, height] = [innerWidth, innerHeight];
-  const inView = (rect: DOMRect): boolean => rect.bottom >= 0 && rect.top < height && rect.right >= 0 && rect.left < width;
+  const inView = (rect: DOMRect): boolean =>
+    rect.bottom >= 0 && rect.top < height && rect.right >= 0 && rect.left < width;
 
   const add = (children: Child[], depth: number, mayBeSeen: boolean): void => {
     children.forEach((child, index) => {
@@ -42,12 +53,21 @@ export function snapshot(boxes: boolean): { url: string; title: string; rows: Ro
       const flags = (seen ? ON_SCREEN : 0) | (element === focused ? FOCUSED : 0);
       const hint = child.interactive && child.children.length === 0 ? hintOf(element, name, text) : '';
       rows.push([depth, isOption ? 0 : idOf(element), flags, role, name, child.states + box, text, hint, urlOf(child)]);
-      add(child.children, depth + 1, seen || (mayBeSeen && !SELF_CONTAINED.has(role) && !(element instanceof HTMLSelectElement)));
+      add(
+        child.children,
+        depth + 1,
+        seen || (mayBeSeen && !SELF_CONTAINED.has(role) && !(element instanceof HTMLSelectElement)),
+      );
     });
   };
   const { roots, childless } = readPage();
   add(roots, 0, true);
-  return { url: location.href, title: document.title, rows, suspects: childless.filter(mayHideText).slice(0, MOST_SUSPECTS).map(idOf) };
+  return {
+    url: location.href,
+    title: document.title,
+    rows,
+    suspects: childless.filter(mayHideText).slice(0, MOST_SUSPECTS).map(idOf),
+  };
 }
 
 /** A hidden input is where its label is. */
@@ -60,10 +80,11 @@ function boxOf(element: Element): DOMRect {
 /** The nodes that show an element: its own, or else the outermost inside it, or else the innermost around it. */
 export function nodesAt(id: number): number[] {
   const element = elementFor(id);
-  const search = (children: Child[]): Element[] => children.filter(isElementNode).flatMap(child => {
-    if (encloses(element, child.element)) return [child.element];
-    const inner = encloses(child.element, element) ? search(child.children) : undefined;
-    return inner?.length === 0 ? [child.element] : inner ?? [];
-  });
+  const search = (children: Child[]): Element[] =>
+    children.filter(isElementNode).flatMap(child => {
+      if (encloses(element, child.element)) return [child.element];
+      const inner = encloses(child.element, element) ? search(child.children) : undefined;
+      return inner?.length === 0 ? [child.element] : (inner ?? []);
+    });
   return search(readPage().roots).map(idOf);
 }

@@ -11,8 +11,20 @@ const DEEPEST = 520;
 const SKIPPED_TAGS = new Set(['script', 'style', 'noscript', 'template', 'head', 'datalist']);
 const ITEM_ROLES = new Set(['row', 'listitem', 'article', 'option', 'treeitem']);
 /** Worth a line even with no name and no content. */
-const KEPT_EMPTY = new Set(['iframe', 'canvas', 'video', 'audio', 'cell', 'gridcell', 'columnheader', 'progressbar', 'dialog']);
-const FOCUSABLE = 'a[href], button, input, select, textarea, iframe, [tabindex], [contenteditable], [onclick]';
+const KEPT_EMPTY = new Set([
+  'iframe',
+  'canvas',
+  'video',
+  'audio',
+  'cell',
+  'gridcell',
+  'columnheader',
+  'progressbar',
+  'dialog',
+]);
+const INVITING = '[onclick], [ondblclick], [draggable=true], [tabindex="0"]';
+const FOCUSABLE =
+  ':is(a[href], button, input, select, textarea, iframe, [tabindex], [contenteditable], [onclick]):not([tabindex="-1"])';
 
 export interface TextRun {
   readonly node: Node;
@@ -86,7 +98,7 @@ class Walk {
 
   private addText(node: Node, text: string, into: Child[]): void {
     if (this.openRun) this.openRun.text += text;
-    else if (text.trim()) into.push(this.openRun = { node, text });
+    else if (text.trim()) into.push((this.openRun = { node, text }));
   }
 
   private visitElement(element: Element, into: Child[], outer: Inherited): void {
@@ -102,16 +114,24 @@ class Walk {
     const ariaHidden = attributed && element.getAttribute('aria-hidden') === 'true';
     if (attributed && element.hasAttribute('inert')) return;
     // Pages hide decoration this way, but also, by mistake, controls that a person can use.
-    if (ariaHidden && !(pointer && !outer.pointer) && !element.matches(FOCUSABLE) && !element.querySelector(FOCUSABLE)) return;
+    if (ariaHidden && !(pointer && !outer.pointer) && !element.matches(FOCUSABLE) && !element.querySelector(FOCUSABLE))
+      return;
 
     const shown = style.visibility === 'visible';
     const control = element instanceof HTMLLabelElement ? element.control : null;
     // A styled checkbox or file input is often hidden, and its label is all that there is to click.
-    const hiddenControl = control?.matches('[type=checkbox], [type=radio], [type=file]') && !control.checkVisibility({ visibilityProperty: true });
+    const hiddenControl =
+      control?.matches('[type=checkbox], [type=radio], [type=file]') &&
+      !control.checkVisibility({ visibilityProperty: true });
     const subject = shown && hiddenControl && control ? control : element;
     const role = shown ? roleOf(subject) : 'generic';
     const isControl = CONTROLS.has(role);
-    const invites = shown && !isControl && !control && ((pointer && !outer.pointer) || (attributed && !outer.inControl && element.matches('[onclick], [ondblclick], [draggable=true], [tabindex="0"]')));
+    const invites =
+      shown &&
+      !isControl &&
+      !control &&
+      !outer.inControl &&
+      ((pointer && !outer.pointer) || (attributed && element.matches(INVITING)));
     const listens = shown && !outer.inControl && clickListeners.has(element);
     const namesControl = control !== null && !hasAuthoredName(control) && (hiddenControl || isVisible(control));
     const inherited: Inherited = {
@@ -124,11 +144,24 @@ class Walk {
     };
 
     const plain = role === 'generic' && !invites && !(shown && attributed && hasAuthoredName(element));
-    if (plain && !listens && (display === 'inline' || display === 'contents' || (outer.preformatted && display.startsWith('inline')))) {
+    if (
+      plain &&
+      !listens &&
+      (display === 'inline' || display === 'contents' || (outer.preformatted && display.startsWith('inline')))
+    ) {
       return this.visitChildren(element, into, inherited);
     }
 
-    const node: TreeNode = { element: subject, role, item: inherited.item, interactive: isControl || invites, name: '', states: '', text: '', children: [] };
+    const node: TreeNode = {
+      element: subject,
+      role,
+      item: inherited.item,
+      interactive: isControl || invites,
+      name: '',
+      states: '',
+      text: '',
+      children: [],
+    };
     const runBefore = this.openRun;
     this.openRun = undefined;
     this.fill(node, element, tag, style, inherited);
@@ -146,7 +179,7 @@ class Walk {
   private fill(node: TreeNode, element: Element, tag: string, style: CSSStyleDeclaration, inherited: Inherited): void {
     const value = valueOf(node.element, node.role);
     if (value !== undefined) node.text = value;
-    if (value !== undefined && node.element === element && !element.firstChild || tag === 'textarea') return;
+    if ((value !== undefined && node.element === element && !element.firstChild) || tag === 'textarea') return;
     if (node.role === 'iframe' || tag === 'video' || tag === 'audio') return;
     if (element instanceof HTMLSelectElement) return addOptions(node, element);
 
@@ -172,7 +205,12 @@ class Walk {
     const isField = element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement;
     const content = node.children.length === 0 && !isField ? node.text : undefined;
     if (!plain) {
-      node.name = nameOf(element, role, content, inherited.ariaHidden || (isField && !element.checkVisibility({ visibilityProperty: true })));
+      node.name = nameOf(
+        element,
+        role,
+        content,
+        inherited.ariaHidden || (isField && !element.checkVisibility({ visibilityProperty: true })),
+      );
       node.states = statesOf(element, role);
     }
     if (node.name.length > LONGEST_NAME) {
@@ -191,7 +229,9 @@ class Walk {
 }
 
 function isMereText(child: Child): boolean {
-  return !isElementNode(child) || (child.role === 'generic' && !child.states && !child.name && child.children.length === 0);
+  return (
+    !isElementNode(child) || (child.role === 'generic' && !child.states && !child.name && child.children.length === 0)
+  );
 }
 
 function repeatsName(child: Child, name: string): boolean {
@@ -208,7 +248,16 @@ function addOptions(node: TreeNode, select: HTMLSelectElement): void {
   for (const option of select.options) {
     if (option.hidden && !option.selected) continue;
     const states = statesOf(option, 'option');
-    node.children.push({ element: option, role: 'option', item: undefined, interactive: false, name: squeeze(option.label), states, text: '', children: [] });
+    node.children.push({
+      element: option,
+      role: 'option',
+      item: undefined,
+      interactive: false,
+      name: squeeze(option.label),
+      states,
+      text: '',
+      children: [],
+    });
   }
 }
 
@@ -225,7 +274,14 @@ export function buildTree(): Tree {
   findSecrets();
   beginAriaCaches();
   try {
-    const inherited = { item: undefined, pointer: false, inControl: false, ariaHidden: false, showsText: true, preformatted: false };
+    const inherited = {
+      item: undefined,
+      pointer: false,
+      inControl: false,
+      ariaHidden: false,
+      showsText: true,
+      preformatted: false,
+    };
     if (top) walk.visitChildren(top, roots, inherited);
   } finally {
     endAriaCaches();

@@ -6,9 +6,21 @@ export function unshadowed(name: string): string {
   return `${name}$`;
 }
 
-for (const { prototype } of [Node, Element, Attr, CharacterData, Text, Document, DocumentFragment, ShadowRoot, Range, DOMTokenList]) {
+for (const { prototype } of [
+  Node,
+  Element,
+  Attr,
+  CharacterData,
+  Text,
+  Document,
+  DocumentFragment,
+  ShadowRoot,
+  Range,
+  DOMTokenList,
+]) {
   for (const name of names) {
     const property = Object.getOwnPropertyDescriptor(prototype, name);
-    if (property && !Object.hasOwn(prototype, unshadowed(name))) Object.defineProperty(prototype, unshadowed(name), property);
+    if (property && !Object.hasOwn(prototype, unshadowed(name)))
+      Object.defineProperty(prototype, unshadowed(name), property);
   }
 }

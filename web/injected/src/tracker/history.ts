@@ -16,7 +16,8 @@ export function followHistory(): void {
     awaited = undefined;
   };
   let changesHash = false;
-  if ('navigation' in window) listen(window.navigation, 'navigate', event => (changesHash = (event as NavigateEvent).hashChange));
+  if ('navigation' in window)
+    listen(window.navigation, 'navigate', event => (changesHash = (event as NavigateEvent).hashChange));
   for (const name of ['back', 'forward', 'go']) {
     wrap(History.prototype, name, call => {
       expect();

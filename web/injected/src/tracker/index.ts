@@ -9,7 +9,18 @@ import { followTimers } from './timers';
 import { beginAction, linger, pendingLabels, resumeForInput, settled } from './work';
 
 const NAME = '__onebrowserWork';
-const INPUT_EVENTS = ['pointermove', 'pointerdown', 'pointerup', 'keydown', 'keyup', 'beforeinput', 'input', 'wheel', 'dragover', 'drop'];
+const INPUT_EVENTS = [
+  'pointermove',
+  'pointerdown',
+  'pointerup',
+  'keydown',
+  'keyup',
+  'beforeinput',
+  'input',
+  'wheel',
+  'dragover',
+  'drop',
+];
 
 if (!(NAME in window) && callbacksRun()) {
   for (const type of INPUT_EVENTS) listen(window, type, event => event.isTrusted && resumeForInput());

@@ -8,10 +8,12 @@ export const startTimer = setTimeout.bind(window);
 export const nextFrame = requestAnimationFrame.bind(window);
 export const now = performance.now.bind(performance);
 
+/* eslint-disable @typescript-eslint/unbound-method -- each is applied to its own receiver below */
 const { then } = Promise.prototype;
 const { addEventListener } = EventTarget.prototype;
 const { toString } = Function.prototype;
 const { get, set } = WeakMap.prototype;
+/* eslint-enable */
 
 export type Callback = (...args: unknown[]) => unknown;
 
@@ -42,11 +44,19 @@ export function slot<Value>(): Slot<Value> {
 }
 
 /** Wraps a method in a proxy, which keeps its name, length and native source text. */
-export function wrap(owner: object, name: string, around: (call: () => unknown, self: unknown, args: unknown[]) => unknown): void {
+export function wrap(
+  owner: object,
+  name: string,
+  around: (call: () => unknown, self: unknown, args: unknown[]) => unknown,
+): void {
   const methods = owner as Record<string, Callback | undefined>;
   const original = methods[name];
   if (!original) return;
-  const handler = { __proto__: null, apply: (_: Callback, self: unknown, args: unknown[]): unknown => around(() => apply(original, self, args), self, args) };
+  const handler = {
+    __proto__: null,
+    apply: (_: Callback, self: unknown, args: unknown[]): unknown =>
+      around(() => apply(original, self, args), self, args),
+  };
   methods[name] = new NativeProxy(original, handler);
 }
 
@@ -59,7 +69,7 @@ export function onCreate<Instance>(name: string, created: (instance: Instance) =
   const handler = {
     __proto__: null,
     construct(_: Class, args: unknown[], subclass: Class): object {
-      const instance = construct(original, args, subclass) as object;
+      const instance = construct<unknown[], object>(original, args, subclass);
       created(instance as Instance);
       return instance;
     },

@@ -7,20 +7,28 @@ const STREAM_PATIENCE_MS = 250;
 
 const NativeRequest = Request;
 
-function followPromise(owner: object | undefined, name: string, track: (args: unknown[], self: unknown) => Work | undefined,
-  resolved?: (value: unknown) => void): void {
+function followPromise(
+  owner: object | undefined,
+  name: string,
+  track: (args: unknown[], self: unknown) => Work | undefined,
+  resolved?: (value: unknown) => void,
+): void {
   if (!owner) return;
   wrap(owner, name, (call, self, args) => {
     const promise = call();
     const work = track(args, self);
-    return chain(promise, value => {
-      resume(work);
-      resolved?.(value);
-      return value;
-    }, error => {
-      resume(work);
-      throw error;
-    });
+    return chain(
+      promise,
+      value => {
+        resume(work);
+        resolved?.(value);
+        return value;
+      },
+      error => {
+        resume(work);
+        throw error;
+      },
+    );
   });
 }
 
@@ -78,7 +86,9 @@ export function followRequests(): void {
   for (const reader of ['json', 'text', 'arrayBuffer', 'blob', 'bytes', 'formData']) {
     followPromise(Response.prototype, reader, (_, response) => request((response as Response).url));
   }
-  followPromise(ReadableStreamDefaultReader.prototype, 'read', () => begin('a stream', 'stream', 0, STREAM_PATIENCE_MS));
+  followPromise(ReadableStreamDefaultReader.prototype, 'read', () =>
+    begin('a stream', 'stream', 0, STREAM_PATIENCE_MS),
+  );
 
   const briefly = (label: string) => (): Work => begin(label, label, 0, HORIZON_MS);
   for (const reader of ['text', 'arrayBuffer']) followPromise(Blob.prototype, reader, briefly('a file'));
@@ -93,5 +103,6 @@ export function followRequests(): void {
   for (const name of ['digest', 'encrypt', 'decrypt', 'sign', 'verify', 'importKey', 'deriveKey', 'deriveBits']) {
     followPromise(optional.SubtleCrypto?.prototype, name, briefly('cryptography'));
   }
-  for (const name of ['writeText', 'readText']) followPromise(optional.Clipboard?.prototype, name, briefly('the clipboard'));
+  for (const name of ['writeText', 'readText'])
+    followPromise(optional.Clipboard?.prototype, name, briefly('the clipboard'));
 }

@@ -11,14 +11,18 @@ const timers = { __proto__: null } as unknown as Handles;
 
 function take(handles: Handles, handle: number): Work | undefined {
   const work = handles[handle];
-  // eslint-disable-next-line @typescript-eslint/no-dynamic-delete -- the page may have replaced Map's methods
   delete handles[handle];
   return work;
 }
 
 /** Wraps a function that takes a callback first and returns a handle. */
-function follow(schedule: string, cancel: string, handles: Handles, track: (callback: Callback, delay: number) => Work | undefined,
-  again?: (callback: Callback, delay: number, since: number) => Work | undefined): void {
+function follow(
+  schedule: string,
+  cancel: string,
+  handles: Handles,
+  track: (callback: Callback, delay: number) => Work | undefined,
+  again?: (callback: Callback, delay: number, since: number) => Work | undefined,
+): void {
   wrap(window, schedule, (call, _, args) => {
     const callback = args[0] as Callback;
     if (typeof callback !== 'function') return call();
@@ -57,8 +61,9 @@ function untilLayout(call: () => unknown): unknown {
 
 export function followTimers(): void {
   follow('setTimeout', 'clearTimeout', timers, timer);
-  follow('setInterval', 'clearInterval', timers, timer,
-    (callback, delay, since) => (now() + delay <= since + HORIZON_MS ? timer(callback, delay) : undefined));
+  follow('setInterval', 'clearInterval', timers, timer, (callback, delay, since) =>
+    now() + delay <= since + HORIZON_MS ? timer(callback, delay) : undefined,
+  );
   follow('requestAnimationFrame', 'cancelAnimationFrame', { __proto__: null } as unknown as Handles, frame);
   follow('requestIdleCallback', 'cancelIdleCallback', { __proto__: null } as unknown as Handles, frame);
   wrap(IntersectionObserver.prototype, 'observe', untilLayout);

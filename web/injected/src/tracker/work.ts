@@ -100,7 +100,6 @@ export function begin(label: string, signature: string, dueIn = 0, patience = 0)
 
 export function drop(work: Work | undefined): void {
   if (!work || !pending[work.id]) return;
-  // eslint-disable-next-line @typescript-eslint/no-dynamic-delete -- the page may have replaced Map's methods
   delete pending[work.id];
   pendingCount--;
   checkSoon();

@@ -1,0 +1,44 @@
+BINARY := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/onebrowser
+RELEASE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release/onebrowser
+PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.json
+NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-reporter=spec
+# These depend on the kind of Chromium, so they run on both.
+PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer settling snapshot))
+
+.PHONY: run test lint bench docs build browsers
+
+run: build
+	scripts/install-browsers run
+	ONEBROWSER=$(BINARY) examples/tour.sh
+
+test: build browsers $(PACKAGES)
+	cargo test --locked
+	$(NODE_TEST) tests/*.test.mjs
+	CHROME=$$(scripts/browser-path full) $(NODE_TEST) $(PAGE_TESTS)
+	for kind in shell full; do CHROME=$$(scripts/browser-path $$kind) ONEBROWSER=$(BINARY) node bench/gauntlet.mjs || exit; done
+
+lint: build $(PACKAGES)
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- --deny warnings
+	npx prettier --check '**/*.ts'
+	npx eslint --max-warnings 0 .
+	npx tsc --project web/injected
+
+bench: browsers $(PACKAGES)
+	cargo build --locked --release
+	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/speed.mjs
+
+docs: build
+	$(BINARY) tools > docs/tools.md
+
+build:
+	cargo build --locked
+
+browsers:
+	scripts/install-browsers test
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci
+
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci
