@@ -23,6 +23,7 @@ lint: build $(PACKAGES)
 	npx prettier --check '**/*.ts'
 	npx eslint --max-warnings 0 .
 	npx tsc --project web/injected
+	npx tsc --project web/preload
 
 bench: browsers $(PACKAGES)
 	cargo build --locked --release

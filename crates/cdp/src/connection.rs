@@ -33,11 +33,12 @@ pub enum Error {
 
 pub struct Event<'a> {
     pub method: &'a str,
-    params: &'a str,
+    /// JSON, as Chromium sent it.
+    pub params: &'a str,
 }
 
 impl Event<'_> {
-    pub(crate) fn params<T: DeserializeOwned>(&self) -> Option<T> {
+    pub(crate) fn parse<T: DeserializeOwned>(&self) -> Option<T> {
         json::parse(self.params).inspect_err(|error| tracing::warn!(self.method, %error, "unreadable event")).ok()
     }
 }
@@ -46,10 +47,17 @@ impl Event<'_> {
 type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 type Answer = Result<Box<RawValue>, Error>;
 
+/// Gets the result or the error, as Chromium sent it. It runs on the reader too.
+type Callback = Box<dyn FnOnce(Result<&RawValue, &RawValue>) + Send>;
+
+enum Recipient {
+    Awaiting { method: &'static str, answer: oneshot::Sender<Answer> },
+    Forwarding(Callback),
+}
+
 struct Waiter {
     session: Arc<str>,
-    method: &'static str,
-    answer: oneshot::Sender<Answer>,
+    recipient: Recipient,
 }
 
 #[derive(Default)]
@@ -83,7 +91,7 @@ struct Incoming<'a> {
 #[serde(rename_all = "camelCase")]
 struct Outgoing<'a, C> {
     id: u32,
-    method: &'static str,
+    method: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     session_id: &'a str,
     params: C,
@@ -154,13 +162,20 @@ impl Connection {
             if let Some(listener) = listener {
                 listener(&Event { method, params: body.get() });
             }
-        } else if let Some(waiter) = incoming.id.and_then(|id| self.routes.lock().waiters.remove(&id)) {
-            tracing::trace!(incoming.id, waiter.method, bytes = message.len(), "answer");
-            let refusal = incoming.error.map(|error| Error::Refused {
-                method: waiter.method,
-                message: json::parse(error.get()).map_or_else(|_| error.to_string(), |Refusal { message }| message),
-            });
-            let _ = waiter.answer.send(refusal.map_or_else(|| Ok(body.to_owned()), Err));
+            return;
+        }
+        let waiter = incoming.id.and_then(|id| self.routes.lock().waiters.remove(&id));
+        tracing::trace!(incoming.id, bytes = message.len(), "answer");
+        match waiter.map(|waiter| waiter.recipient) {
+            Some(Recipient::Awaiting { method, answer }) => {
+                let refusal = incoming.error.map(|error| Error::Refused {
+                    method,
+                    message: json::parse(error.get()).map_or_else(|_| error.to_string(), |Refusal { message }| message),
+                });
+                let _ = answer.send(refusal.map_or_else(|| Ok(body.to_owned()), Err));
+            }
+            Some(Recipient::Forwarding(answered)) => answered(incoming.error.map_or(Ok(body), Err)),
+            None => {}
         }
     }
 }
@@ -188,16 +203,31 @@ impl Session {
     /// Sends at once, not when awaited, so several commands can be in flight in a known order.
     pub fn send<C: Command>(&self, params: C) -> Pending<C::Answer> {
         let (sender, answer) = oneshot::channel();
+        let id = self.write(C::METHOD, params, Recipient::Awaiting { method: C::METHOD, answer: sender });
+        Pending { connection: self.connection.clone(), id, method: C::METHOD, answer, parsed: PhantomData }
+    }
+
+    /// Sends another client's command as it is. `answered` runs in order with the events, or never if the target goes.
+    pub fn forward(
+        &self,
+        method: &str,
+        params: &RawValue,
+        answered: impl FnOnce(Result<&RawValue, &RawValue>) + Send + 'static,
+    ) {
+        self.write(method, params, Recipient::Forwarding(Box::new(answered)));
+    }
+
+    fn write(&self, method: &str, params: impl Serialize, recipient: Recipient) -> u32 {
         let mut routes = self.connection.routes.lock();
         routes.last_id = routes.last_id % i32::MAX.unsigned_abs() + 1;
         let id = routes.last_id;
         if !self.connection.is_closed() {
-            tracing::trace!(id, method = C::METHOD, "command");
-            routes.waiters.insert(id, Waiter { session: self.id.clone(), method: C::METHOD, answer: sender });
-            let message = Outgoing { id, method: C::METHOD, session_id: &self.id, params };
+            tracing::trace!(id, method, "command");
+            routes.waiters.insert(id, Waiter { session: self.id.clone(), recipient });
+            let message = Outgoing { id, method, session_id: &self.id, params };
             let _ = self.connection.outgoing.send(serde_json::to_vec(&message).expect("commands are plain data"));
         }
-        Pending { connection: self.connection.clone(), id, method: C::METHOD, answer, parsed: PhantomData }
+        id
     }
 
     /// Sends a command whose answer does not matter.
@@ -206,18 +236,22 @@ impl Session {
     }
 
     pub fn listen(&self, listener: impl Fn(&Event) + Send + Sync + 'static) {
-        self.connection.routes.lock().listeners.insert(self.id.clone(), Arc::new(listener));
+        let replaced = self.connection.routes.lock().listeners.insert(self.id.clone(), Arc::new(listener));
+        drop(replaced); // outside the lock
     }
 
     /// Call when the target has detached: Chromium leaves its open commands unanswered.
     pub fn forget(&self) {
         let mut routes = self.connection.routes.lock();
         let listener = routes.listeners.remove(&self.id);
-        for (_, waiter) in routes.waiters.extract_if(|_, waiter| waiter.session == self.id) {
-            let _ = waiter.answer.send(Err(Error::Detached));
-        }
+        let waiters: Vec<_> = routes.waiters.extract_if(|_, waiter| waiter.session == self.id).collect();
         drop(routes);
         drop(listener);
+        for (_, waiter) in waiters {
+            if let Recipient::Awaiting { answer, .. } = waiter.recipient {
+                let _ = answer.send(Err(Error::Detached));
+            }
+        }
     }
 }
 

@@ -1,13 +1,15 @@
 //! Starts Chromium on its debugging pipe, in a scratch folder that goes with it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use onebrowser_platform::{PipedChild, display_variables, fingerprint, is_root};
+use onebrowser_platform::{GuardedChild, display_variables, fingerprint, is_root};
+use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{ChildStderr, Command};
 use tokio::time::timeout;
@@ -90,11 +92,39 @@ pub struct Launch {
     pub executable: Executable,
     /// The display's variables, or `None` for headless.
     pub display: Option<Vec<(String, String)>>,
+    pub custom: Option<CustomLaunch>,
+}
+
+/// A test runner's own way to start the browser, which takes the place of ours.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CustomLaunch {
+    /// All but the profile's.
+    pub switches: Vec<String>,
+    /// Those that change what a page sees, such as TZ.
+    pub variables: BTreeMap<String, String>,
+    pub other_variables: Incidental,
+    /// Where relative paths in the switches start.
+    pub folder: Option<PathBuf>,
+}
+
+/// Variables that the browser gets if it is started now, but that are no reason to start another.
+#[derive(Debug, Clone, Eq, Deserialize)]
+pub struct Incidental(BTreeMap<String, String>);
+
+impl PartialEq for Incidental {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Hash for Incidental {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 /// A running Chromium. Dropping this ends it.
 pub struct Process {
-    child: PipedChild,
+    child: GuardedChild,
     pub connection: Arc<Connection>,
     pub scratch: PathBuf,
 }
@@ -104,7 +134,7 @@ impl Launch {
     pub async fn start(&self, state_dir: &Path) -> Result<Process, LaunchError> {
         let path = self.executable.path.clone();
         let mut process = self.spawn(state_dir).map_err(|source| LaunchError::Spawn { path: path.clone(), source })?;
-        let output = tokio::spawn(last_lines(process.child.take_stderr()));
+        let output = tokio::spawn(last_lines(process.child.take_stdio().2));
         if let Ok(Ok(version)) = timeout(START_TIMEOUT, process.connection.browser().send(GetVersion {})).await {
             tracing::info!(version.product, ?path, headed = self.display.is_some(), "browser started");
             return Ok(process);
@@ -125,8 +155,21 @@ impl Launch {
         let scratch = tempfile::Builder::new().prefix(&scratch_prefix(state_dir)).tempdir()?;
         onebrowser_platform::create_private_dir(scratch.path())?;
         let mut command = Command::new(&self.executable.path);
-        command.args(SWITCHES).arg(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
+        match &self.custom {
+            Some(CustomLaunch { switches, variables, other_variables, folder }) => {
+                command.args(switches).env_clear().envs(&other_variables.0).envs(variables);
+                command.current_dir(folder.as_deref().unwrap_or(scratch.path()));
+            }
+            None => self.add_our_switches(&mut command),
+        }
         command.arg(format!("--user-data-dir={}", scratch.path().join("profile").display()));
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+        let (child, writer, reader) = GuardedChild::spawn_piped(command, scratch.path())?;
+        Ok(Process { child, connection: Connection::over_pipe(writer, reader), scratch: scratch.keep() })
+    }
+
+    fn add_our_switches(&self, command: &mut Command) {
+        command.args(SWITCHES).arg(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
         for name in display_variables() {
             command.env_remove(name);
         }
@@ -137,9 +180,6 @@ impl Launch {
         if is_root() {
             command.arg("--no-sandbox"); // Chromium refuses to start as root with it
         }
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
-        let (child, writer, reader) = PipedChild::spawn(command, scratch.path())?;
-        Ok(Process { child, connection: Connection::over_pipe(writer, reader), scratch: scratch.keep() })
     }
 }
 

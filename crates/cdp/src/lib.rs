@@ -7,5 +7,5 @@ mod locate;
 pub mod protocol;
 
 pub use connection::{Connection, Error, Event, Pending, Session};
-pub use launch::{Launch, LaunchError, Process, remove_leftovers};
+pub use launch::{CustomLaunch, Launch, LaunchError, Process, remove_leftovers};
 pub use locate::{Executable, NoBrowser, locate};

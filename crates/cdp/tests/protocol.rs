@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use heck::ToLowerCamelCase;
 use onebrowser_cdp::{locate, protocol};
-use onebrowser_platform::PipedChild;
+use onebrowser_platform::GuardedChild;
 use serde_json::Value;
 use tokio::io::AsyncBufReadExt;
 
@@ -16,8 +16,8 @@ async fn description() -> Value {
     let mut command = tokio::process::Command::new(locate(None, false).unwrap().path);
     command.args(["--headless", "--no-sandbox", "--remote-debugging-port=0"]).stderr(Stdio::piped());
     command.arg(format!("--user-data-dir={}", scratch.path().display()));
-    let (mut child, ..) = PipedChild::spawn(command, scratch.path()).unwrap();
-    let mut output = tokio::io::BufReader::new(child.take_stderr().unwrap()).lines();
+    let (mut child, ..) = GuardedChild::spawn_piped(command, scratch.path()).unwrap();
+    let mut output = tokio::io::BufReader::new(child.take_stdio().2.unwrap()).lines();
     let address = loop {
         let line = output.next_line().await.unwrap().expect("Chromium names its port");
         if let Some((_, url)) = line.split_once("ws://") {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand};
-use onebrowser_sessions::{DEFAULT_BUDGET, SMALLEST_BUDGET, Settings, workspace_of};
+use onebrowser_sessions::{DEFAULT_BUDGET, MOST_KEPT, SMALLEST_BUDGET, Settings, workspace_of};
 
 /// One server that owns the browsers of your tests, editor and AI agents.
 #[derive(Parser)]
@@ -19,6 +19,8 @@ pub struct Cli {
 pub enum Command {
     /// Serve MCP on standard input and output, in the shared browser
     Mcp(ClientFlags),
+    /// Run a command so that its Playwright uses the shared browser, and keep the pages of failed tests
+    Run(RunFlags),
     /// Run the server in the foreground. Clients start one by themselves when there is none
     Serve(ServeFlags),
     /// Say whether the server is running, and where. Exits with 3 if it is not
@@ -75,6 +77,23 @@ pub struct ShellFlags {
     /// Verbs with one name share one tab in a workspace. Give each agent its own
     #[arg(long, value_name = "NAME", env = "ONEBROWSER_CLIENT", default_value = "shell")]
     client: String,
+}
+
+#[derive(Args)]
+pub struct RunFlags {
+    /// Keep the config's webServer running until the failed pages are closed
+    #[arg(long)]
+    pub hold: bool,
+    /// How many failed pages the workspace keeps
+    #[arg(long, value_name = "COUNT", env = "ONEBROWSER_KEEP", default_value_t = 10)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=MOST_KEPT as u64))]
+    pub keep: usize,
+    /// How long a failed page is kept after its last use
+    #[arg(long, value_name = "SECONDS", env = "ONEBROWSER_KEEP_FOR", default_value = "1800", value_parser = seconds)]
+    pub keep_for: Duration,
+    /// Such as: -- npx playwright test
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<std::ffi::OsString>,
 }
 
 #[derive(Args)]

@@ -24,6 +24,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
     let link = || anyhow::Ok(Link::new(StateDir::open()?, false));
     match command {
         Command::Mcp(flags) => mcp::serve_stdio(link()?, flags.settings()).await?,
+        Command::Run(flags) => return crate::run::run(flags).await,
         Command::Serve(flags) => serve(flags).await?,
         Command::Status(output) => return status(output).await,
         Command::Stop if local::stop(&StateDir::open()?).await? => print("Stopped the server."),

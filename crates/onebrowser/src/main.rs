@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod reference;
+mod run;
 mod verbs;
 
 use std::process::ExitCode;
@@ -14,6 +15,11 @@ use onebrowser_server::local::ALREADY_RUNNING_EXIT_CODE;
 use crate::arguments::{Cli, Command};
 
 fn main() -> ExitCode {
+    // A test run starts one of these for each browser and app: see web/preload/src/stand-in.ts.
+    if std::env::args_os().nth(1).is_some_and(|command| command == "idle") {
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        return ExitCode::SUCCESS;
+    }
     let matches = verbs::add_to(Cli::command()).get_matches();
     let (name, given) = matches.subcommand().expect("clap requires a command");
     let mut runtime = if name == "serve" {

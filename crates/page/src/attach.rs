@@ -1,19 +1,28 @@
 //! Sets up each of a tab's CDP sessions, and turns their events into the tab's state.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use onebrowser_cdp::protocol::{emulation, fetch, input, inspector, log, network, page, runtime, target};
 use onebrowser_cdp::{Event, Session};
+use onebrowser_web::{DRIVER, TRACKER};
 use serde_json::json;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use crate::input::FileChooser;
-use crate::script::{DRIVER, TRACKER, WORLD_NAME};
+use crate::script::WORLD_NAME;
+use crate::tenant::Recorded;
 use crate::{Notice, Tab};
 
 /// What each renderer keeps of response bodies for `browser_network_request`.
 const BODY_BUFFER_BYTES: u32 = 50_000_000;
 const LARGEST_BODY_BYTES: u32 = 10_000_000;
+
+const VISITOR_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(crate) fn auto_attach(pause: bool) -> target::SetAutoAttach {
+    target::SetAutoAttach { auto_attach: true, wait_for_debugger_on_start: pause, flatten: true, filter: None }
+}
 
 impl Tab {
     /// A new target is paused until the last command here, so it misses none of this. A worker has no `documents`.
@@ -39,10 +48,30 @@ impl Tab {
             max_resource_buffer_size: LARGEST_BODY_BYTES,
             max_post_data_size: 1, // fetched when asked for; zero would mean no limit
         });
+        let (watching, has_visitor) = self.read(|state| (state.watching, state.visitor.is_some()));
         if documents {
-            session.post(page::AddScript { source: TRACKER, run_immediately: true, world_name: None });
             session.post(page::AddScript { source: DRIVER, run_immediately: true, world_name: Some(WORLD_NAME) });
             session.post(inspector::Enable {});
+        }
+        if watching {
+            return session.post(auto_attach(false));
+        }
+        self.take_control(session, documents);
+        if !has_visitor || session.id() != self.session.id() {
+            return session.post(runtime::Resume {});
+        }
+        // Whoever resumes a popup first lets it run, and its first request would miss the visitor's routes.
+        let tab = self.clone();
+        tokio::spawn(async move {
+            let _ = timeout(VISITOR_PATIENCE, tab.wait_for(|state| state.resumed_by_visitor.then_some(()))).await;
+            tab.session.post(runtime::Resume {});
+        });
+    }
+
+    /// The part of the set-up that a page, or another client, could notice.
+    fn take_control(&self, session: &Session, documents: bool) {
+        if documents {
+            session.post(page::AddScript { source: TRACKER, run_immediately: true, world_name: None });
             session.post(emulation::SetFocusEmulation { enabled: true });
             session.post(fetch::Enable {
                 patterns: json!([
@@ -52,16 +81,58 @@ impl Tab {
             });
             self.read(|state| {
                 session.post(page::SetInterceptFileChooser { enabled: state.intercepts_choosers });
-                session.post(state.media.command());
+                state.media.command().into_iter().for_each(|command| session.post(command));
             });
         }
-        session.post(target::SetAutoAttach {
-            auto_attach: true,
-            wait_for_debugger_on_start: true,
-            flatten: true,
-            filter: None,
+        session.post(auto_attach(true));
+    }
+
+    pub(crate) fn take_over(&self) {
+        self.update(|state| state.watching = false);
+        self.document_sessions().iter().for_each(|session| self.take_control(session, true));
+    }
+
+    /// Takes in what happened in a tenant's page before we attached.
+    pub(crate) fn take_in_history(&self) {
+        let Some(tenant) = &self.tenant else { return };
+        for Recorded { session, method, params } in tenant.take_history() {
+            self.record(&session, &Event { method, params: &params });
+        }
+        self.update(|state| {
+            state.console.ignore_repeats();
+            state.notices.clear();
         });
-        session.post(runtime::Resume {});
+    }
+
+    /// Keeps the logs, and the dialog.
+    fn record(&self, session: &Session, event: &Event) {
+        if let Some(event) = network::Event::parse(event) {
+            self.update(|state| {
+                if let network::Event::Failed(failed) = &event {
+                    state.frames.abandon_navigation(&failed.request_id);
+                }
+                state.network.apply(session, event);
+            });
+        } else if let Some(log::Event::EntryAdded(added)) = log::Event::parse(event) {
+            self.update(|state| state.console.add_entry(added.entry));
+        } else if let Some(event) = runtime::Event::parse(event) {
+            self.handle_runtime(session, event);
+        } else if let Some(event) = page::Event::parse(event) {
+            self.record_page(&event);
+        }
+    }
+
+    fn record_page(&self, event: &page::Event) {
+        self.update(|state| match event {
+            page::Event::FrameNavigated(page::FrameNavigated { frame }) if frame.id == self.id() => {
+                state.chooser = None;
+                state.console.turn_page();
+                state.network.turn_page(&frame.loader_id);
+            }
+            page::Event::DialogOpening(opening) => state.dialog = Some(opening.clone()),
+            page::Event::DialogClosed(_) => state.dialog = None,
+            _ => {}
+        });
     }
 
     /// The sessions that hold documents: the tab's own, and one for each frame in another process.
@@ -74,21 +145,11 @@ impl Tab {
     }
 
     fn handle(self: &Arc<Self>, session: &Session, event: &Event) {
-        if let Some(event) = network::Event::parse(event) {
-            self.update(|state| {
-                if let network::Event::Failed(failed) = &event {
-                    state.frames.abandon_navigation(&failed.request_id);
-                }
-                state.network.apply(session, event);
-            });
-        } else if let Some(event) = page::Event::parse(event) {
+        if let Some(event) = page::Event::parse(event) {
+            self.record_page(&event);
             self.handle_page(session, event);
-        } else if let Some(event) = runtime::Event::parse(event) {
-            self.handle_runtime(session, event);
         } else if let Some(fetch::Event::Paused(paused)) = fetch::Event::parse(event) {
             self.rule_on_request(session, paused);
-        } else if let Some(log::Event::EntryAdded(added)) = log::Event::parse(event) {
-            self.update(|state| state.console.add_entry(added.entry));
         } else if let Some(event) = target::Event::parse(event) {
             self.handle_target(session, event);
         } else if let Some(input::Event::DragIntercepted(drag)) = input::Event::parse(event) {
@@ -103,6 +164,8 @@ impl Tab {
                     state.crashed = crashed;
                 }
             });
+        } else {
+            self.record(session, event);
         }
     }
 
@@ -111,16 +174,9 @@ impl Tab {
             && frame.id == self.id()
         {
             self.refs.lock().clear();
-            self.update(|state| {
-                state.chooser = None;
-                state.console.turn_page();
-                state.network.turn_page(&frame.loader_id);
-            });
         }
         self.update(|state| match event {
-            page::Event::DialogOpening(opening) => state.dialog = Some(opening),
-            page::Event::DialogClosed(_) => state.dialog = None,
-            page::Event::FileChooserOpened(opened) => {
+            page::Event::FileChooserOpened(opened) if state.visitor.is_none() => {
                 let multiple = opened.mode == "selectMultiple";
                 state.chooser = opened.backend_node_id.map(|node| FileChooser {
                     session: session.clone(),
@@ -146,15 +202,16 @@ impl Tab {
             runtime::Event::ContextsCleared(_) => state.frames.drop_worlds(|world| world.session.id() == session.id()),
             runtime::Event::ConsoleCalled(call) => state.console.add_call(call),
             runtime::Event::ExceptionThrown(thrown) => {
-                let summary = state.console.add_exception(thrown.exception_details);
-                state.notify(Notice::PageError(summary));
+                if let Some(summary) = state.console.add_exception(thrown) {
+                    state.notify(Notice::PageError(summary));
+                }
             }
         });
     }
 
     fn handle_target(self: &Arc<Self>, parent: &Session, event: target::Event) {
         match event {
-            target::Event::Attached(target::Attached { session_id, target_info: info }) => {
+            target::Event::Attached(target::Attached { session_id, target_info: info, .. }) => {
                 let session = parent.attached(&session_id);
                 let is_frame = info.r#type == "iframe";
                 self.update(|state| {
@@ -173,6 +230,7 @@ impl Tab {
                 });
                 parent.attached(&session_id).forget();
             }
+            _ => {}
         }
     }
 }

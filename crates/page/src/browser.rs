@@ -10,11 +10,13 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::task::JoinHandle;
 
-use crate::{Context, Download, Result, Tab};
+use crate::context::Presence;
+use crate::{Context, Download, PageChange, Result, Tab};
 
 pub struct Browser {
-    pub(crate) session: Session,
-    pub(crate) download_dir: PathBuf,
+    pub session: Session,
+    /// Downloads arrive here, each named by its id.
+    pub download_dir: PathBuf,
     headed: bool,
     contexts: Mutex<HashMap<String, Weak<Context>>>,
     downloads: Mutex<HashMap<String, Arc<Download>>>,
@@ -40,6 +42,7 @@ impl Browser {
             }
         });
         let pages = json!([{ "type": "page" }]);
+        browser.session.post(target::SetDiscoverTargets { discover: true, filter: Some(pages.clone()) });
         browser.session.post(target::SetAutoAttach {
             auto_attach: true,
             wait_for_debugger_on_start: true,
@@ -68,17 +71,35 @@ impl Browser {
 
     pub async fn new_context(self: &Arc<Self>) -> Result<Arc<Context>> {
         let id = self.session.send(target::CreateBrowserContext {}).await?.browser_context_id;
-        self.session.post(browser::SetDownloadBehavior {
-            behavior: "allowAndName",
-            browser_context_id: id.clone(),
-            download_path: self.download_dir.to_string_lossy().into(),
-            events_enabled: true,
-        });
-        let context = Arc::new(Context::new(self.clone(), id.clone()));
+        self.direct_downloads(&id);
+        Ok(self.register(id, Presence::Driving))
+    }
+
+    /// A context that another CDP client has just made, and will drive.
+    pub fn tenant_context(self: &Arc<Self>, id: String) -> Arc<Context> {
+        self.register(id, Presence::Absent)
+    }
+
+    fn register(self: &Arc<Self>, id: String, presence: Presence) -> Arc<Context> {
+        let context = Arc::new(Context::new(self.clone(), id.clone(), presence));
         let mut contexts = self.contexts.lock();
         contexts.retain(|_, context| context.strong_count() > 0);
         contexts.insert(id, Arc::downgrade(&context));
-        Ok(context)
+        context
+    }
+
+    /// The command that sends a context's downloads to our folder.
+    pub fn download_behavior(&self, context_id: &str) -> browser::SetDownloadBehavior {
+        browser::SetDownloadBehavior {
+            behavior: "allowAndName",
+            browser_context_id: context_id.into(),
+            download_path: self.download_dir.to_string_lossy().into(),
+            events_enabled: true,
+        }
+    }
+
+    pub(crate) fn direct_downloads(&self, context_id: &str) {
+        self.session.post(self.download_behavior(context_id));
     }
 
     /// Returns once the processes and their files are gone.
@@ -88,6 +109,11 @@ impl Browser {
         if let Some(keeper) = keeper {
             let _ = keeper.await;
         }
+    }
+
+    /// Whether another CDP client drives the context, and so resumes its new targets.
+    pub fn has_tenant(&self, context_id: &str) -> bool {
+        self.context(context_id).is_some_and(|context| context.has_tenant())
     }
 
     fn contexts(&self) -> Vec<Arc<Context>> {
@@ -100,11 +126,17 @@ impl Browser {
 
     fn handle(&self, event: &Event) {
         match target::Event::parse(event) {
-            Some(target::Event::Attached(attached)) => self.adopt(attached),
+            Some(target::Event::Attached(attached)) if attached.target_info.r#type == "page" => self.adopt(attached),
             Some(target::Event::Detached(detached)) => {
                 self.contexts().iter().for_each(|context| context.remove_tab(&detached.session_id));
             }
-            None => {}
+            Some(target::Event::Created(created)) => self.note_page(PageChange::Opened, created.target_info),
+            Some(target::Event::InfoChanged(changed)) => self.note_page(PageChange::Changed, changed.target_info),
+            Some(target::Event::Destroyed(target::Destroyed { target_id })) => {
+                let info = target::TargetInfo { target_id, ..Default::default() };
+                self.contexts().iter().for_each(|context| context.note_page(PageChange::Closed, info.clone()));
+            }
+            _ => {}
         }
         match browser::Event::parse(event) {
             Some(browser::Event::DownloadWillBegin(begun)) => self.begin_download(begun),
@@ -117,20 +149,32 @@ impl Browser {
         }
     }
 
-    fn adopt(&self, target::Attached { session_id, target_info: info }: target::Attached) {
-        let session = self.session.attached(&session_id);
-        match self.context(&info.browser_context_id).filter(|_| info.subtype.is_none()) {
-            Some(context) => context.add_tab(session, info),
-            None => {
-                session.post(runtime::Resume {});
-                self.session.post(target::DetachFromTarget { session_id });
-            }
+    /// A page with a subtype, such as a prerendered one, is no tab.
+    fn context_of(&self, info: &target::TargetInfo) -> Option<Arc<Context>> {
+        self.context(&info.browser_context_id).filter(|_| info.subtype.is_none())
+    }
+
+    fn note_page(&self, change: PageChange, info: target::TargetInfo) {
+        if let Some(context) = self.context_of(&info) {
+            context.note_page(change, info);
         }
     }
 
+    fn adopt(&self, attached: target::Attached) {
+        let session = self.session.attached(&attached.session_id);
+        match self.context_of(&attached.target_info) {
+            Some(context) if context.add_tab(session.clone(), attached) => return,
+            Some(_) => {}
+            None => session.post(runtime::Resume {}),
+        }
+        self.session.post(target::DetachFromTarget { session_id: session.id().into() });
+    }
+
     fn begin_download(&self, begun: browser::DownloadWillBegin) {
-        let has_frame = |tab: &Arc<Tab>| tab.read(|state| state.frames.get(&begun.frame_id).is_some());
-        if let Some(tab) = self.contexts().iter().flat_map(|context| context.tabs()).find(has_frame) {
+        let has_frame = |tab: &Arc<Tab>| tab.has_frame(&begun.frame_id);
+        if let Some(tab) = self.contexts().iter().flat_map(|context| context.tabs()).find(has_frame)
+            && !tab.is_anothers()
+        {
             let download = tab.begin_download(begun.suggested_filename, begun.url);
             self.downloads.lock().insert(begun.guid, download);
         }

@@ -45,30 +45,46 @@ pub struct ConsoleMessage {
 pub(crate) struct ConsoleLog {
     messages: VecDeque<ConsoleMessage>,
     page: u32,
+    /// Chromium's time of the newest message, and of the newest that it is about to send again.
+    newest: f64,
+    repeats_until: f64,
 }
 
 impl ConsoleLog {
+    /// Chromium sends a new session the page's earlier messages.
+    pub fn ignore_repeats(&mut self) {
+        self.repeats_until = self.newest;
+    }
+
+    fn is_new(&mut self, timestamp: f64) -> bool {
+        self.newest = self.newest.max(timestamp);
+        timestamp > self.repeats_until
+    }
+
     pub fn turn_page(&mut self) {
         self.page += 1;
     }
 
     pub fn add_call(&mut self, call: runtime::ConsoleCalled) {
         let caller = call.stack_trace.call_frames.into_iter().next().unwrap_or_default();
-        self.add(Level::named(&call.r#type), &format_arguments(&call.args), &caller.url, caller.line_number);
+        if self.is_new(call.timestamp) {
+            self.add(Level::named(&call.r#type), &format_arguments(&call.args), &caller.url, caller.line_number);
+        }
     }
 
     pub fn add_entry(&mut self, entry: log::Entry) {
         // A worker's own session reports its messages too.
-        if entry.source != "worker" {
+        if entry.source != "worker" && self.is_new(entry.timestamp) {
             self.add(Level::named(&entry.level), &entry.text, &entry.url, entry.line_number);
         }
     }
 
     /// Returns the exception's first line.
-    pub fn add_exception(&mut self, exception: runtime::Exception) -> String {
+    pub fn add_exception(&mut self, thrown: runtime::ExceptionThrown) -> Option<String> {
+        let exception = self.is_new(thrown.timestamp).then_some(thrown.exception_details)?;
         let message = exception_text(&exception);
         self.add(Level::Error, &format!("Uncaught {message}"), &exception.url, exception.line_number);
-        text::clip(message.lines().next().unwrap_or_default(), LONGEST_SUMMARY).into()
+        Some(text::clip(message.lines().next().unwrap_or_default(), LONGEST_SUMMARY).into())
     }
 
     fn add(&mut self, level: Level, message: &str, url: &str, line: i64) {

@@ -36,7 +36,8 @@ pub enum MediaFeature {
 pub(crate) struct Media(BTreeMap<MediaFeature, String>);
 
 impl Media {
-    pub fn command(&self) -> emulation::SetEmulatedMedia {
+    /// `None` if nothing was ever emulated. Even an empty command would undo what another client has set.
+    pub fn command(&self) -> Option<emulation::SetEmulatedMedia> {
         let value = |feature| self.0.get(&feature).cloned().unwrap_or_default();
         let features = [
             ("prefers-color-scheme", MediaFeature::ColorScheme),
@@ -44,16 +45,16 @@ impl Media {
             ("forced-colors", MediaFeature::ForcedColors),
             ("prefers-contrast", MediaFeature::Contrast),
         ];
-        emulation::SetEmulatedMedia {
+        (!self.0.is_empty()).then(|| emulation::SetEmulatedMedia {
             media: value(MediaFeature::Type),
             features: features.map(|(name, feature)| json!({ "name": name, "value": value(feature) })).into(),
-        }
+        })
     }
 }
 
 impl Tab {
     pub async fn resize(&self, width: u32, height: u32) -> Result<()> {
-        self.answered(async { Ok(self.session.send(Viewport { width, height }.command()).await?) }).await?;
+        self.answered(async { Ok(self.steward().send(Viewport { width, height }.command()).await?) }).await?;
         self.drawn().await
     }
 
@@ -63,6 +64,7 @@ impl Tab {
             state.media.0.extend(changes);
             state.media.command()
         });
+        let Some(command) = command else { return Ok(()) };
         let sent: Vec<_> = self.document_sessions().iter().map(|session| session.send(command.clone())).collect();
         self.answered(async { Ok(try_join_all(sent).await?) }).await?;
         self.drawn().await

@@ -18,11 +18,12 @@ mod settle;
 mod snapshot;
 mod tab;
 mod targeting;
+mod tenant;
 pub mod text;
 
 pub use browser::Browser;
 pub use console::{ConsoleMessage, Level};
-pub use context::{Context, Files};
+pub use context::{Context, Files, PageChange, PageInfo};
 pub use download::{Download, Progress};
 pub use emulate::MediaFeature;
 pub use error::{Error, Result};
@@ -34,3 +35,4 @@ pub use screenshot::{Area, ImageType, Screenshot};
 pub use snapshot::{Snapshot, View, next_ref, skip_refs_below};
 pub use tab::{Dialog, Notice, Tab};
 pub use targeting::Target;
+pub use tenant::TenantPage;

@@ -73,16 +73,17 @@ impl Tab {
             }
             _ => visible,
         };
-        let scale = if options.device_pixels { 1.0 } else { 1.0 / pixel_ratio };
+        // Scaling goes through the viewport's emulation, which a running test would notice.
+        let scale = if options.device_pixels || self.read(|state| state.watching) { 1.0 } else { 1.0 / pixel_ratio };
         let limit = |side: f64| side.clamp(1.0, LONGEST_SIDE / (scale * pixel_ratio)).ceil();
         let clip =
             page::Clip { x: wanted.x, y: wanted.y, width: limit(wanted.width), height: limit(wanted.height), scale };
 
         if options.transparent {
-            self.session
+            self.steward()
                 .post(emulation::SetDefaultBackground { color: Some(json!({ "r": 0, "g": 0, "b": 0, "a": 0 })) });
         }
-        let capture = self.session.send(page::CaptureScreenshot {
+        let capture = self.steward().send(page::CaptureScreenshot {
             format: options.image_type.name(),
             capture_beyond_viewport: wanted.width > visible.width || wanted.height > visible.height,
             optimize_for_speed: true,
@@ -91,7 +92,7 @@ impl Tab {
         });
         let image = self.answered(async { Ok(capture.await?) }).await;
         if options.transparent {
-            self.session.post(emulation::SetDefaultBackground { color: None });
+            self.steward().post(emulation::SetDefaultBackground { color: None });
         }
         Ok((image?.data, clip.height < wanted.height || clip.width < wanted.width))
     }

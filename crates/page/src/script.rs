@@ -5,6 +5,7 @@ use std::time::Duration;
 use onebrowser_cdp::protocol::runtime::{self, Argument};
 use onebrowser_cdp::protocol::{dom, page};
 use onebrowser_cdp::{Session, json};
+use onebrowser_web::DRIVER;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,9 +16,6 @@ use crate::frames::World;
 use crate::{Error, Result, Tab, text};
 
 pub(crate) const WORLD_NAME: &str = "onebrowser";
-pub(crate) const DRIVER: &str = include_str!(concat!(env!("OUT_DIR"), "/driver.js"));
-pub(crate) const LOCATORS: &str = include_str!(concat!(env!("OUT_DIR"), "/locators.js"));
-pub(crate) const TRACKER: &str = include_str!(concat!(env!("OUT_DIR"), "/tracker.js"));
 
 /// A page that takes longer over one command counts as frozen.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(8);

@@ -47,7 +47,7 @@ fn loading(state: &State) -> Vec<String> {
 impl Tab {
     /// From here on, what the page starts is the action's doing, unless earlier work started it.
     pub fn begin_action(&self) {
-        self.update(|state| (state.action_began, state.held_up) = (Instant::now(), false));
+        self.update(|state| (state.action_began, state.held_up, state.visitor) = (Instant::now(), false, None));
         for (page_world, _) in self.worlds() {
             drop(page_world.run("() => this.__onebrowserWork?.beginAction()", Vec::new()));
         }

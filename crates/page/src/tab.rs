@@ -20,11 +20,10 @@ use crate::input::{FileChooser, Point};
 use crate::navigate::Attempt;
 use crate::network::NetworkLog;
 use crate::snapshot::Refs;
-use crate::{Download, Error, Files, Result, text};
+use crate::{Download, Error, Files, Result, TenantPage, text};
 
 const NOTICES_KEPT: usize = 50;
 const POPUP_PATIENCE: Duration = Duration::from_millis(1000);
-const TITLE_PATIENCE: Duration = Duration::from_secs(1);
 const LONGEST_DIALOG_TEXT: usize = 1000;
 
 /// Something that happened beside the page's content, which the agent has not been told yet.
@@ -59,7 +58,11 @@ pub(crate) struct State {
     pub frames: Frames,
     /// The sessions of frames in other processes, and of workers.
     pub children: Vec<Session>,
-    pub title: String,
+    /// A tenant drives the page, and we change nothing that it could notice.
+    pub watching: bool,
+    /// The CDP client that acted in the tab last, unless an agent did. Dialogs and downloads are its own.
+    pub visitor: Option<u64>,
+    pub resumed_by_visitor: bool,
     pub closed: bool,
     pub crashed: bool,
     pub dialog: Option<page::DialogOpening>,
@@ -97,10 +100,20 @@ impl State {
     }
 }
 
+/// What a tab starts with.
+pub(crate) struct Beginning {
+    pub opener: Option<Arc<Tab>>,
+    pub files: Option<Arc<dyn Files>>,
+    pub viewport: Option<Viewport>,
+    pub watching: bool,
+    pub tenant: Option<Arc<TenantPage>>,
+}
+
 pub struct Tab {
     id: String,
     pub(crate) session: Session,
     opener: Weak<Tab>,
+    pub(crate) tenant: Option<Arc<TenantPage>>,
     state: Mutex<State>,
     /// Shared with the tab's opener and popups: a dialog in one stops the script of all.
     changed: Arc<Notify>,
@@ -109,17 +122,15 @@ pub struct Tab {
 }
 
 impl Tab {
-    pub(crate) fn attach(
-        session: Session,
-        info: target::TargetInfo,
-        opener: Option<&Arc<Tab>>,
-        files: Option<Arc<dyn Files>>,
-        viewport: Option<Viewport>,
-    ) -> Arc<Self> {
+    pub(crate) fn attach(session: Session, id: String, beginning: Beginning) -> Arc<Self> {
+        let Beginning { opener, files, viewport, watching, tenant } = beginning;
+        let opener = opener.as_ref();
         let state = State {
-            frames: Frames::new(&info.target_id, &session),
+            frames: Frames::new(&id, &session),
             children: Vec::new(),
-            title: String::new(),
+            watching,
+            visitor: opener.and_then(|opener| opener.visitor()),
+            resumed_by_visitor: false,
             closed: false,
             crashed: false,
             dialog: None,
@@ -140,7 +151,8 @@ impl Tab {
             network: NetworkLog::default(),
         };
         let tab = Arc::new(Self {
-            id: info.target_id,
+            id,
+            tenant,
             session,
             opener: opener.map(Arc::downgrade).unwrap_or_default(),
             state: Mutex::new(state),
@@ -151,6 +163,7 @@ impl Tab {
         if let Some(viewport) = viewport {
             tab.session.post(viewport.command());
         }
+        tab.take_in_history();
         tab.set_up(&tab.session, true);
         tab
     }
@@ -178,16 +191,8 @@ impl Tab {
         self.url() == "about:blank"
     }
 
-    pub fn title(&self) -> String {
-        self.read(|state| state.title.clone())
-    }
-
-    /// Chromium sends no event when only the title changes. The page is not asked, so it cannot hold this up.
-    pub async fn refresh_title(&self) {
-        let described = self.session.connection().browser().send(target::GetTargetInfo { target_id: self.id.clone() });
-        if let Ok(Ok(described)) = tokio::time::timeout(TITLE_PATIENCE, described).await {
-            self.update(|state| state.title = described.target_info.title);
-        }
+    pub fn has_frame(&self, frame_id: &str) -> bool {
+        self.read(|state| state.frames.get(frame_id).is_some())
     }
 
     pub fn is_closed(&self) -> bool {
@@ -216,8 +221,37 @@ impl Tab {
         self.update(|state| state.files = Some(files));
     }
 
+    /// The session that holds the page's emulation. Another's would undo it.
+    pub(crate) fn steward(&self) -> &Session {
+        self.tenant.as_ref().map_or(&self.session, |tenant| &tenant.session)
+    }
+
+    pub fn visitor(&self) -> Option<u64> {
+        self.read(|state| state.visitor)
+    }
+
+    pub fn set_visitor(&self, visitor: Option<u64>) {
+        self.update(|state| state.visitor = visitor);
+    }
+
+    /// The visitor that opened this popup has set it up.
+    pub fn visitor_is_ready(&self) {
+        self.update(|state| state.resumed_by_visitor = true);
+    }
+
+    /// Whether an agent or a test has a stake in how the page is set up.
+    pub fn is_spoken_for(&self) -> bool {
+        self.tenant.is_some() || self.read(|state| state.intercepts_choosers)
+    }
+
+    pub(crate) fn is_anothers(&self) -> bool {
+        self.read(|state| state.watching || state.visitor.is_some())
+    }
+
     pub fn bring_to_front(&self) {
-        self.session.post(page::BringToFront {});
+        if !self.read(|state| state.watching) {
+            self.session.post(page::BringToFront {});
+        }
     }
 
     pub async fn close(&self) {
@@ -252,7 +286,7 @@ impl Tab {
     pub async fn answer_dialog(&self, accept: bool, prompt_text: Option<String>) -> Result<()> {
         // Taken first, as the page may open its next dialog before Chromium answers.
         let suggested = self.update(|state| state.dialog.take()).map(|dialog| dialog.default_prompt);
-        self.session.send(page::HandleDialog { accept, prompt_text: prompt_text.or(suggested) }).await?;
+        self.steward().send(page::HandleDialog { accept, prompt_text: prompt_text.or(suggested) }).await?;
         Ok(())
     }
 

@@ -10,10 +10,14 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 pub use os::{
-    PipedChild, create_private_dir, is_root, local_socket_name, parent_exit, shutdown_signal, spawn_detached,
+    GuardedChild, create_private_dir, exit_as, is_root, local_socket_path, parent_exit, run_in_our_place,
+    shell_command, shutdown_signal, spawn_detached,
 };
 pub use places::{BrowserPlaces, browser_places};
 use sha2::{Digest, Sha256};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+
+pub type Stdio = (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>);
 
 /// Whether Command, not Control, is the key for shortcuts.
 pub const USES_COMMAND_KEY: bool = cfg!(target_os = "macos");

@@ -4,6 +4,7 @@ mod http;
 mod lifetime;
 pub mod local;
 pub mod mcp;
+mod runs;
 mod server;
 mod state;
 

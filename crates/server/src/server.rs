@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use onebrowser_sessions::Hub;
+use onebrowser_sessions::{Hub, Session, SessionInfo};
 use tokio::net::TcpListener;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
 
 use crate::lifetime::Holds;
+use crate::runs::{self, Runs};
 use crate::state::{Discovery, Identity};
 use crate::{StateDir, VERSION, http, local};
 
@@ -45,6 +46,8 @@ pub struct AlreadyRunning;
 pub(crate) struct Server {
     pub hub: Arc<Hub>,
     pub holds: Holds,
+    pub runs: Runs,
+    pub state: StateDir,
     pub options: Options,
     pub url: String,
     pub token: String,
@@ -73,6 +76,8 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
         } else {
             format!("http://{address}")
         },
+        runs: Runs::default(),
+        state: state.clone(),
         options,
         token,
         stopping: CancellationToken::new(),
@@ -82,11 +87,13 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
     state.announce(&identity, &discovery).with_context(|| format!("Could not write to {:?}", state.path()))?;
 
     let result = async {
-        let socket = local::listen(&state).context("Could not open the local socket")?;
+        let listen = |name| local::listen(&state, name).context("Could not open a local socket");
+        let (for_runs, for_clients) = (listen(runs::SOCKET)?, listen(local::SOCKET)?);
         tracing::info!(url = server.url, version = VERSION, pid = std::process::id(), "server started");
         on_ready(&server.url);
         let reason = tokio::select! {
-            never = local::accept(socket, server.clone()) => match never {},
+            never = local::accept(for_clients, &server, local::serve_connection) => match never {},
+            never = local::accept(for_runs, &server, runs::serve_connection) => match never {},
             served = http::serve(tcp, server.clone()) => served.map(|()| "HTTP ended")?,
             () = signal => "signal",
             () = parent_exit, if server.options.lifetime == Lifetime::WithParent => "its parent ended",
@@ -108,14 +115,24 @@ async fn bind(host: &str, port: u16) -> Result<TcpListener> {
 }
 
 impl Server {
+    /// For callers that hold the token, or could read it.
+    pub async fn describe_sessions(&self) -> Vec<SessionInfo> {
+        let sessions = self.hub.sessions();
+        let mut described = Session::describe_all(&sessions).await;
+        for (info, session) in described.iter_mut().zip(&sessions) {
+            info.cdp_url = Some(format!("{}/cdp/{}/{}", self.url.replacen("http", "ws", 1), session.id, session.key));
+        }
+        described
+    }
+
     async fn sweep_until_unneeded(&self) {
         let mut last_needed = Instant::now();
         let mut ticks = interval(SWEEP_EVERY);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            let (held, has_window) = (self.holds.sweep(), self.hub.sweep());
-            if held || has_window || self.options.lifetime != Lifetime::WhileNeeded {
+            let (held, has_pages) = (self.holds.sweep(), self.hub.sweep());
+            if held || has_pages || self.options.lifetime != Lifetime::WhileNeeded {
                 last_needed = Instant::now();
             } else if last_needed.elapsed() > self.options.grace {
                 return;

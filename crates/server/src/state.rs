@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -50,6 +51,10 @@ impl StateDir {
         &self.path
     }
 
+    pub(crate) fn socket(&self, name: &str) -> io::Result<Name<'static>> {
+        onebrowser_platform::local_socket_path(&self.path, name)?.to_fs_name::<GenericFilePath>()
+    }
+
     pub fn log_path(&self) -> PathBuf {
         self.path.join(LOG)
     }
@@ -81,8 +86,8 @@ impl StateDir {
     }
 
     pub(crate) fn announce(&self, identity: &Identity, discovery: &Discovery) -> io::Result<()> {
-        self.write(IDENTITY, identity)?;
-        self.write(DISCOVERY, discovery)
+        self.publish(IDENTITY, &serde_json::to_vec_pretty(identity)?)?;
+        self.publish(DISCOVERY, &serde_json::to_vec_pretty(discovery)?).map(drop)
     }
 
     pub(crate) fn withdraw(&self) {
@@ -90,10 +95,10 @@ impl StateDir {
     }
 
     /// Whole or not at all, and for this user's eyes only.
-    fn write(&self, name: &str, contents: &impl Serialize) -> io::Result<()> {
+    pub(crate) fn publish(&self, name: &str, contents: &[u8]) -> io::Result<PathBuf> {
         let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
-        file.write_all(&serde_json::to_vec_pretty(contents)?)?;
+        file.write_all(contents)?;
         file.persist(self.path.join(name))?;
-        Ok(())
+        Ok(self.path.join(name))
     }
 }

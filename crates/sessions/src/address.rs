@@ -18,6 +18,11 @@ fn is_local(url: &Url) -> bool {
     }
 }
 
+/// False for the browser's own pages, which reach past one session.
+pub fn is_ordinary(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https" | "file" | "data") || url.scheme() == "about" && url.path() == "blank"
+}
+
 /// A `file:` URL still has to be checked against the workspace.
 pub(crate) fn parse(typed: &str) -> Result<Url> {
     let typed = typed.trim();
@@ -49,8 +54,7 @@ pub(crate) fn parse(typed: &str) -> Result<Url> {
         },
     };
     match url.scheme() {
-        "http" | "https" | "file" | "data" => Ok(url),
-        "about" if url.path() == "blank" => Ok(url),
+        _ if is_ordinary(&url) => Ok(url),
         "javascript" => refuse("A javascript: URL cannot be opened. Use browser_evaluate."),
         scheme => refuse(format!("{scheme}: URLs cannot be opened. Use http, https, file, data or about:blank.")),
     }

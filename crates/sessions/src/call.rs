@@ -12,9 +12,10 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use crate::Phase;
 use crate::catalogue::{self, Prepared};
 use crate::client::Client;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, refuse};
 use crate::files::Files;
 use crate::log::{Action, Status};
 use crate::seat::{Place, Seat};
@@ -110,11 +111,19 @@ impl<'a> Call<'a> {
     }
 
     /// Runs a tool inside its deadline, and records it.
-    pub async fn perform(&mut self, Prepared { tool, args, patience, run }: Prepared) -> Result<()> {
+    pub async fn perform(&mut self, Prepared { tool, args, patience, only_watches, run }: Prepared) -> Result<()> {
         let (timestamp, began) = (Timestamp::now(), Instant::now());
         let session_before = self.seat.current_session();
         let cancel = self.cancel.clone();
-        let result = match cancel.run_until_cancelled(timeout(patience, run(self))).await {
+        let work = async {
+            if self.seat.catch_up_with_test(self.client).await? == Some(Phase::Running) && !only_watches {
+                return refuse(
+                    "A test is running in this session, and that could change its result. You can read its page, or browser_switch to another session.",
+                );
+            }
+            run(self).await
+        };
+        let result = match cancel.run_until_cancelled(timeout(patience, work)).await {
             Some(Ok(result)) => result,
             Some(Err(_)) => Err(Error::TimedOut { tool: tool.name, seconds: patience.as_secs() }),
             None => Err(Error::Cancelled),
@@ -126,7 +135,7 @@ impl<'a> Call<'a> {
             let named = ["target", "selector", "url", "startTarget", "key", "browser", "action", "value"];
             let mut error = result.as_ref().err().map(Error::to_string);
             error.iter_mut().for_each(|error| session.secrets.hide(error));
-            session.log.record(Action {
+            session.record(Action {
                 id: format!("act_{}", Uuid::new_v4()),
                 session_id: session.id.clone(),
                 r#type: tool.action_type,

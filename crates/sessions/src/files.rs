@@ -42,6 +42,15 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     Ok(dunce::canonicalize(existing)?.components().chain(rest.components()).collect())
 }
 
+/// Whether the path is one of the state folder's secrets, or a folder that holds them.
+pub(crate) fn reaches_secrets(state_dir: &Path, path: &Path) -> bool {
+    resolve(path).is_ok_and(|real| is_secret(state_dir, &real) || state_dir.starts_with(real))
+}
+
+fn is_secret(state_dir: &Path, real: &Path) -> bool {
+    real.starts_with(state_dir) && !real.starts_with(state_dir.join(SESSION_FILES))
+}
+
 impl Files {
     pub fn new(workspace: Option<&Path>, also_allowed: &[PathBuf], state_dir: &Path, session_id: &str) -> Self {
         let root = workspace.map_or_else(|| state_dir.join(SESSION_FILES).join(session_id), Path::to_owned);
@@ -57,7 +66,7 @@ impl Files {
     pub fn confine(&self, verb: &'static str, path: &Path, base: Option<&Path>) -> Result<PathBuf> {
         let path = base.unwrap_or(&self.root).join(path);
         let real = resolve(&path).map_err(|source| Error::File { verb, path: path.clone(), source })?;
-        if real.starts_with(&self.state_dir) && !real.starts_with(self.state_dir.join(SESSION_FILES)) {
+        if is_secret(&self.state_dir, &real) {
             return refuse(format!("Cannot {verb} {path:?}: onebrowser's own state folder is out of reach."));
         }
         if ![&self.root].into_iter().chain(&self.also_allowed).any(|allowed| real.starts_with(allowed)) {

@@ -8,8 +8,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::listing::describe_page;
 use crate::seat::Place;
-use crate::session::describe_page;
 
 /// How long a reply waits for new tabs to load and downloads to finish, all together.
 const NOTICE_PATIENCE: Duration = Duration::from_secs(2);
@@ -134,9 +134,9 @@ impl Call<'_> {
                     Notice::Popup(popup) => {
                         session.claim(&popup, self.client.id);
                         let _ = timeout_at(deadline, popup.opened()).await;
-                        popup.refresh_title().await;
+                        session.context.refresh_titles().await;
                         let index = self.seat.listed_tabs().iter().position(|place| Arc::ptr_eq(&place.tab, &popup));
-                        let page = describe_page(&popup.destination(), &popup.title());
+                        let page = describe_page(&popup.destination(), &session.context.title_of(&popup));
                         lines.extend(index.map(|index| {
                             format!("New tab {index}: {page}. Select it with browser_tabs to work there.")
                         }));

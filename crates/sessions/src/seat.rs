@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use onebrowser_page::{Download, Snapshot, Tab};
 
+use crate::Phase;
 use crate::client::Client;
 use crate::error::{Result, refuse};
 use crate::hub::Entered;
@@ -29,6 +30,8 @@ pub(crate) struct Seat {
     pub downloads: Vec<Arc<Download>>,
     /// Sentences for the start of the next reply.
     pub news: Vec<String>,
+    /// What the client was last told of the test in its session.
+    introduction: String,
 }
 
 impl Seat {
@@ -70,6 +73,8 @@ impl Seat {
         if lost {
             self.news
                 .push("The browser crashed or was killed, and its pages were lost. A new one takes its place.".into());
+        } else if ended.iter().any(|membership| membership.session.has_tenant()) {
+            self.news.push("The test that you were watching has ended, and its page is closed.".into());
         } else if !ended.is_empty() {
             self.news.push("Your browser session was closed from outside, and its pages were lost.".into());
         }
@@ -85,6 +90,26 @@ impl Seat {
             }
         }
         lost
+    }
+
+    /// If the client is in a test's session, readies that, and tells the client whatever is new of the test.
+    pub async fn catch_up_with_test(&mut self, client: &Client) -> Result<Option<Phase>> {
+        if client.settings.session.is_some() && self.home.is_none() {
+            self.home(client).await?;
+        }
+        let Some((session, tenancy)) =
+            self.current_session().and_then(|session| session.tenancy().map(|tenancy| (session, tenancy)))
+        else {
+            self.introduction.clear();
+            return Ok(None);
+        };
+        session.make_ready().await;
+        let introduction = tenancy.introduction();
+        if introduction != self.introduction {
+            self.news.push(introduction.clone());
+            self.introduction = introduction;
+        }
+        Ok(Some(tenancy.phase))
     }
 
     /// After `closed` has gone, moves to its opener, else to another of the client's tabs. False if there is none.
@@ -117,7 +142,7 @@ impl Seat {
             let Some(session) = client.hub.sessions_for(client).into_iter().find(|session| session.id == *id) else {
                 return refuse(format!("There is no session {id}. `onebrowser list` shows the open ones."));
             };
-            self.switch(client, session.clone());
+            self.switch(client, session.clone()).await;
             session
         } else if client.settings.isolated {
             self.open(client, Kind::Isolated).await?
@@ -139,7 +164,9 @@ impl Seat {
     }
 
     /// Moves to the client's own tab in the session, else to the tab that was last used there.
-    pub fn switch(&mut self, client: &Client, session: Arc<Session>) {
+    pub async fn switch(&mut self, client: &Client, session: Arc<Session>) {
+        session.make_ready().await;
+        self.introduction.clear();
         if !session.has_client(client.id) {
             self.memberships.push(client.join(&session));
         }
@@ -172,6 +199,9 @@ impl Seat {
         let _taking = session.taking.lock().await;
         let tab = match session.latest_tab(|tab| session.owner(tab).is_none() && wanted(tab)) {
             Some(tab) => tab,
+            None if session.has_tenant() => {
+                return refuse("The test has no such page open, and no other can be opened in its session.");
+            }
             None => session.context.new_tab().await?,
         };
         Ok(self.select(client, Place { session: session.clone(), tab }))

@@ -1,29 +1,31 @@
 //! A session: one cookie jar, its tabs, who drives each, and its action log.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use jiff::Timestamp;
-use onebrowser_page::{Context, Tab, text};
+use onebrowser_page::{Context, PageChange, PageInfo, Tab};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use crate::events::Events;
+use crate::listing::{SessionInfo, TabInfo};
 use crate::log::{Action, ActionLog};
 use crate::secrets::Secrets;
+use crate::tenancy::{Phase, Tenancy, Test};
 
 pub(crate) type ClientId = u64;
 
 /// A headless session outlasts its last client by this much, so that a restarted agent finds its page.
 const EMPTY_GRACE: Duration = Duration::from_secs(5);
-const LONGEST_TITLE: usize = 100;
-const LONGEST_URL: usize = 300;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Kind {
     /// The one that a workspace's clients join by default.
@@ -32,6 +34,8 @@ pub enum Kind {
     Extra,
     /// Hidden from other agents, and closed when its client leaves.
     Isolated,
+    /// Opened by a test or a script under `onebrowser run`.
+    Test,
 }
 
 #[derive(Default)]
@@ -41,60 +45,115 @@ struct Presence {
     drivers: HashMap<String, Vec<ClientId>>,
     last_used_tab: String,
     empty_since: Option<Instant>,
-    closed: bool,
+    /// CDP clients on its `cdpUrl`.
+    visitors: usize,
 }
 
 pub struct Session {
     pub id: String,
+    /// Opens its `cdpUrl`, and nothing else.
+    pub key: String,
     pub(crate) kind: Kind,
-    pub(crate) workspace: Option<PathBuf>,
-    pub(crate) context: Arc<Context>,
-    pub(crate) log: ActionLog,
+    pub workspace: Option<PathBuf>,
+    pub context: Arc<Context>,
+    pub closed: CancellationToken,
+    log: ActionLog,
     pub(crate) secrets: Secrets,
     /// Held while a client takes a tab.
     pub(crate) taking: tokio::sync::Mutex<()>,
     opened_by: String,
     created_at: Timestamp,
     presence: Mutex<Presence>,
+    tenancy: Mutex<Option<Tenancy>>,
+    last_used: Mutex<Instant>,
+    events: Events,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct TabInfo {
-    pub id: String,
-    pub url: String,
-    pub title: String,
-    pub owner: Option<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SessionInfo {
-    pub id: String,
+/// Who opens a session, and as what.
+pub struct Opening<'a> {
     pub kind: Kind,
     pub workspace: Option<PathBuf>,
-    pub headed: bool,
-    pub opened_by: String,
-    pub created_at: Timestamp,
-    pub current_url: Option<String>,
-    pub action_count: usize,
-    pub clients: Vec<String>,
-    pub tabs: Vec<TabInfo>,
+    pub opened_by: &'a str,
 }
 
 impl Session {
-    pub(crate) fn new(kind: Kind, workspace: Option<PathBuf>, opened_by: &str, context: Arc<Context>) -> Self {
-        Self {
+    pub(crate) fn new(opening: Opening, context: Arc<Context>, tenancy: Option<Tenancy>, events: Events) -> Arc<Self> {
+        let session = Arc::new(Self {
             id: format!("sess_{}", Uuid::new_v4()),
-            kind,
-            workspace,
+            key: Uuid::new_v4().simple().to_string(),
+            kind: opening.kind,
+            workspace: opening.workspace,
             context,
             log: ActionLog::default(),
             secrets: Secrets::default(),
             taking: tokio::sync::Mutex::default(),
-            opened_by: opened_by.into(),
+            opened_by: opening.opened_by.into(),
             created_at: Timestamp::now(),
             presence: Mutex::default(),
+            tenancy: Mutex::new(tenancy),
+            last_used: Mutex::new(Instant::now()),
+            closed: CancellationToken::new(),
+            events,
+        });
+        let weak = Arc::downgrade(&session);
+        session.context.observe(move |change, page| {
+            let name = match change {
+                PageChange::Opened => "tab.opened",
+                PageChange::Changed => "tab.changed",
+                PageChange::Closed => "tab.closed",
+            };
+            if let Some(session) = weak.upgrade() {
+                session.events.publish(name, || json!({ "sessionId": session.id, "tab": session.describe_tab(page) }));
+            }
+        });
+        session.announce("session.opened");
+        session
+    }
+
+    fn announce(&self, name: &'static str) {
+        self.events.publish(name, || json!({ "session": self.info() }));
+    }
+
+    pub(crate) fn record(&self, action: Action) {
+        self.events.publish("action", || json!({ "action": action }));
+        self.log.record(action);
+    }
+
+    pub(crate) fn tenancy(&self) -> Option<Tenancy> {
+        self.tenancy.lock().clone()
+    }
+
+    /// `None` for a session of our own.
+    pub fn phase(&self) -> Option<Phase> {
+        self.tenancy.lock().as_ref().map(|tenancy| tenancy.phase)
+    }
+
+    /// Whether a test or a script is still driving it.
+    pub fn has_tenant(&self) -> bool {
+        self.phase().is_some_and(|phase| phase != Phase::Kept)
+    }
+
+    pub fn update_tenancy(&self, phase: Phase, test: Option<Test>) {
+        let mut tenancy = self.tenancy.lock();
+        let Some(known) = tenancy.as_mut().filter(|known| (known.phase, &known.test) != (phase, &test)) else { return };
+        (known.phase, known.test) = (phase, test);
+        drop(tenancy);
+        *self.last_used.lock() = Instant::now();
+        self.announce("session.changed");
+    }
+
+    /// Call before each use: it gives a tenant's pages their tabs, and wakes those of a failed test.
+    pub async fn make_ready(&self) {
+        *self.last_used.lock() = Instant::now();
+        match self.phase() {
+            Some(Phase::Kept) => self.context.take_over().await,
+            Some(_) => self.context.watch().await,
+            None => {}
         }
+    }
+
+    pub(crate) fn last_used(&self) -> Instant {
+        *self.last_used.lock()
     }
 
     pub(crate) fn is_headed(&self) -> bool {
@@ -105,18 +164,25 @@ impl Session {
         !self.context.browser().is_alive()
     }
 
-    pub(crate) fn is_open(&self) -> bool {
-        !self.presence.lock().closed && !self.lost_its_browser()
+    pub fn is_open(&self) -> bool {
+        !self.closed.is_cancelled() && !self.lost_its_browser()
     }
 
     pub fn close(&self) {
-        self.presence.lock().closed = true;
-        self.context.close();
+        if !self.closed.is_cancelled() {
+            self.closed.cancel();
+            self.context.close();
+            self.announce("session.closed");
+        }
     }
 
     /// A window stays for as long as it is open.
     pub(crate) fn is_abandoned(&self) -> bool {
-        let empty_since = self.presence.lock().empty_since;
+        let Presence { empty_since, visitors: 0, .. } = *self.presence.lock() else { return false };
+        if let Some(Tenancy { phase, run, .. }) = self.tenancy() {
+            let has_expired = run.is_some_and(|run| self.last_used().elapsed() > run.options.keep_for);
+            return phase == Phase::Kept && (has_expired || self.context.pages().is_empty());
+        }
         empty_since
             .is_some_and(|since| self.context.tabs().is_empty() || !self.is_headed() && since.elapsed() > EMPTY_GRACE)
     }
@@ -137,8 +203,10 @@ impl Session {
 
     /// The name of the client that owns the tab.
     pub(crate) fn owner(&self, tab: &Tab) -> Option<String> {
-        let owner = *self.drivers(tab).first()?;
-        self.presence.lock().clients.get(&owner).cloned()
+        match self.drivers(tab).first() {
+            Some(owner) => self.presence.lock().clients.get(owner).cloned(),
+            None => tab.visitor().map(|_| "a CDP client".into()),
+        }
     }
 
     pub(crate) fn claim(&self, tab: &Tab, client: ClientId) {
@@ -168,24 +236,22 @@ impl Session {
         self.log.page(of_type, offset, limit)
     }
 
-    pub async fn describe_all(sessions: Vec<Arc<Self>>) -> Vec<SessionInfo> {
-        let tabs: Vec<_> = sessions.iter().flat_map(|session| session.context.tabs()).collect();
-        join_all(tabs.iter().map(|tab| tab.refresh_title())).await;
+    pub async fn describe_all(sessions: &[Arc<Self>]) -> Vec<SessionInfo> {
+        join_all(sessions.iter().map(|session| session.context.refresh_titles())).await;
         sessions.iter().map(|session| session.info()).collect()
     }
 
+    fn describe_tab(&self, page: &PageInfo) -> TabInfo {
+        let PageInfo { id, mut url, mut title } = page.clone();
+        self.secrets.hide(&mut url);
+        self.secrets.hide(&mut title);
+        TabInfo { owner: self.context.tab(&id).and_then(|tab| self.owner(&tab)), id, url, title }
+    }
+
     fn info(&self) -> SessionInfo {
-        let hidden = |mut text: String| {
-            self.secrets.hide(&mut text);
-            text
-        };
-        let describe = |tab: &Arc<Tab>| TabInfo {
-            id: tab.id().into(),
-            url: hidden(tab.url()),
-            title: hidden(tab.title()),
-            owner: self.owner(tab),
-        };
-        let clients = self.presence.lock().clients.values().cloned().collect();
+        let tabs: Vec<_> = self.context.pages().iter().map(|page| self.describe_tab(page)).collect();
+        let tenancy = self.tenancy();
+        let presence = self.presence.lock();
         SessionInfo {
             id: self.id.clone(),
             kind: self.kind,
@@ -193,11 +259,33 @@ impl Session {
             headed: self.is_headed(),
             opened_by: self.opened_by.clone(),
             created_at: self.created_at,
-            current_url: self.latest_tab(|_| true).map(|tab| hidden(tab.url())),
+            current_url: tabs.iter().max_by_key(|tab| tab.id == presence.last_used_tab).map(|tab| tab.url.clone()),
             action_count: self.log.count(),
-            clients,
-            tabs: self.context.tabs().iter().map(describe).collect(),
+            clients: presence.clients.values().cloned().collect(),
+            tabs,
+            phase: tenancy.as_ref().map(|tenancy| tenancy.phase),
+            test: tenancy.and_then(|tenancy| tenancy.test),
+            cdp_url: None,
         }
+    }
+}
+
+/// A CDP client's presence in a session, which keeps it open.
+pub struct Visit(pub Arc<Session>);
+
+impl Visit {
+    pub fn new(session: Arc<Session>) -> Self {
+        session.presence.lock().visitors += 1;
+        Self(session)
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        let mut presence = self.0.presence.lock();
+        presence.visitors -= 1;
+        presence.empty_since = presence.empty_since.map(|_| Instant::now());
+        *self.0.last_used.lock() = Instant::now();
     }
 }
 
@@ -231,35 +319,4 @@ impl Drop for Membership {
             tab.intercept_choosers(false);
         }
     }
-}
-
-/// A page's address and title on one line.
-pub(crate) fn describe_page(url: &str, title: &str) -> String {
-    let address = text::url(url, LONGEST_URL);
-    // Chromium titles an untitled page with its address.
-    if title.is_empty() || url.ends_with(title) || url.strip_suffix('/').is_some_and(|url| url.ends_with(title)) {
-        return address;
-    }
-    format!("{address} {}", text::quote(&text::clip(title, LONGEST_TITLE)))
-}
-
-/// The sessions as people and agents read them, numbered from 1.
-pub fn listing(sessions: &[SessionInfo], current: Option<&str>) -> String {
-    let mut out = String::new();
-    for (position, session) in (1..).zip(sessions) {
-        let mark = if current == Some(&session.id) { " (current)" } else { "" };
-        let kind = format!("{:?}", session.kind).to_lowercase();
-        let mode = if session.headed { "headed" } else { "headless" };
-        let place = session
-            .workspace
-            .as_ref()
-            .map(|path| format!(" in {}", text::escape(&path.to_string_lossy())))
-            .unwrap_or_default();
-        let _ =
-            writeln!(out, "{position}. {}{mark}: {kind}, {mode}, opened by {}{place}", session.id, session.opened_by);
-        for tab in &session.tabs {
-            let _ = writeln!(out, "   {}", describe_page(&tab.url, &tab.title));
-        }
-    }
-    if out.is_empty() { "No browser is open.".into() } else { out.trim_end().into() }
 }

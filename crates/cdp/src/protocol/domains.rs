@@ -3,6 +3,7 @@
 pub fn used() -> impl Iterator<Item = &'static super::Usage> {
     [
         browser::USED,
+        debugger::USED,
         dom::USED,
         emulation::USED,
         fetch::USED,
@@ -37,6 +38,18 @@ pub mod browser {
     }
 }
 
+pub mod debugger {
+    use crate::protocol::Done;
+
+    domain! { "Debugger"
+        commands {
+            "enable" Enable {} -> Done;
+            "disable" Disable {} -> Done;
+            "pause" Pause {} -> Done;
+        }
+    }
+}
+
 pub mod target {
     use serde_json::Value;
 
@@ -49,12 +62,16 @@ pub mod target {
         }
         NewContext { browser_context_id: String }
         NewTarget { target_id: String }
+        NewSession { session_id: String }
         Described { target_info: TargetInfo }
     }
 
     domain! { "Target"
         commands {
             "setAutoAttach" SetAutoAttach { auto_attach: bool, wait_for_debugger_on_start: bool, flatten: bool; filter: Value } -> Done;
+            "setDiscoverTargets" SetDiscoverTargets { discover: bool; filter: Value } -> Done;
+            "attachToTarget" AttachToTarget { target_id: String, flatten: bool } -> NewSession;
+            "attachToBrowserTarget" AttachToBrowser {} -> NewSession;
             "createBrowserContext" CreateBrowserContext {} -> NewContext;
             "disposeBrowserContext" DisposeBrowserContext { browser_context_id: String } -> Done;
             "createTarget" CreateTarget { url: &'static str, browser_context_id: String } -> NewTarget;
@@ -63,7 +80,11 @@ pub mod target {
             "detachFromTarget" DetachFromTarget { session_id: String } -> Done;
         }
         events {
-            "attachedToTarget" Attached { session_id: String, target_info: TargetInfo }
+            "attachedToTarget" Attached { session_id: String, target_info: TargetInfo, waiting_for_debugger: bool }
+            "targetCreated" Created { target_info: TargetInfo }
+            "targetInfoChanged" InfoChanged { target_info: TargetInfo }
+            "targetDestroyed" Destroyed { target_id: String }
+            "targetCrashed" Crashed { target_id: String }
             "detachedFromTarget" Detached { session_id: String }
         }
     }
@@ -105,6 +126,7 @@ pub mod page {
             "setInterceptFileChooserDialog" SetInterceptFileChooser { enabled: bool } -> Done;
             "navigate" Navigate { url: String } -> Navigated;
             "getFrameTree" GetFrameTree {} -> Frames;
+            "stopScreencast" StopScreencast {} -> Done;
             "stopLoading" StopLoading {} -> Done;
             "getNavigationHistory" GetNavigationHistory {} -> History;
             "navigateToHistoryEntry" NavigateToHistoryEntry { entry_id: i64 } -> Done;
@@ -181,8 +203,8 @@ pub mod runtime {
             "executionContextCreated" ContextCreated { context: ExecutionContext }
             "executionContextDestroyed" ContextDestroyed { execution_context_unique_id: String }
             "executionContextsCleared" ContextsCleared {}
-            "consoleAPICalled" ConsoleCalled { r#type: String, args: Vec<RemoteObject>, stack_trace: StackTrace }
-            "exceptionThrown" ExceptionThrown { exception_details: Exception }
+            "consoleAPICalled" ConsoleCalled { r#type: String, args: Vec<RemoteObject>, stack_trace: StackTrace, timestamp: f64 }
+            "exceptionThrown" ExceptionThrown { exception_details: Exception, timestamp: f64 }
         }
     }
 }
@@ -296,6 +318,7 @@ pub mod fetch {
 
     domain! { "Fetch"
         commands {
+            "disable" Disable {} -> Done;
             "enable" Enable { patterns: Value } -> Done;
             "continueRequest" Continue { request_id: String } -> Done;
             "failRequest" Fail { request_id: String, error_reason: &'static str } -> Done;
@@ -309,7 +332,7 @@ pub mod fetch {
 pub mod log {
     use crate::protocol::Done;
 
-    data! { Entry { source: String, level: String, text: String, url: String, line_number: i64 } }
+    data! { Entry { source: String, level: String, text: String, url: String, line_number: i64, timestamp: f64 } }
 
     domain! { "Log"
         commands { "enable" Enable {} -> Done; }

@@ -57,7 +57,7 @@ macro_rules! domain {
             impl Event {
                 pub fn parse(event: &crate::Event) -> Option<Self> {
                     match event.method {
-                        $(concat!($domain, ".", $event_name) => event.params().map(Self::$event),)*
+                        $(concat!($domain, ".", $event_name) => event.parse().map(Self::$event),)*
                         _ => None,
                     }
                 }

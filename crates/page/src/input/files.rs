@@ -22,7 +22,8 @@ pub(crate) struct FileChooser {
 impl Tab {
     /// While no agent drives the tab, a person gets the system's own chooser.
     pub fn intercept_choosers(&self, enabled: bool) {
-        if self.update(|state| std::mem::replace(&mut state.intercepts_choosers, enabled)) != enabled {
+        if self.update(|state| std::mem::replace(&mut state.intercepts_choosers, enabled) != enabled && !state.watching)
+        {
             self.document_sessions().iter().for_each(|session| session.post(page::SetInterceptFileChooser { enabled }));
         }
     }

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use futures::future::join_all;
+use onebrowser_web::LOCATORS;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
 use super::{ENTER_FRAME, Kind, Target};
 use crate::frames::World;
 use crate::input::Attempt;
-use crate::script::{Described, Element, LOCATORS};
+use crate::script::{Described, Element};
 use crate::{Error, Result, Tab, text};
 
 /// How long an element may stay covered, hidden, disabled or moving.

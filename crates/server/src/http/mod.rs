@@ -1,8 +1,10 @@
 //! The HTTP edge.
 
+mod cdp;
 mod error;
 mod guard;
 mod mcp;
+mod rpc;
 mod sessions;
 
 use std::io;
@@ -23,12 +25,14 @@ pub(crate) async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Res
         .route("/json/list", get(sessions::list))
         .route("/json/browser/{id}", delete(sessions::close))
         .route("/api/browser-automation/sessions/{id}/actions", get(sessions::actions))
+        .route("/rpc", get(rpc::connect))
         .route_service("/mcp", mcp::service(&server))
         .fallback(async || Failure::new(StatusCode::NOT_FOUND, "There is no such route."))
         .method_not_allowed_fallback(async || {
             Failure::new(StatusCode::METHOD_NOT_ALLOWED, "This route has no such method.")
         })
         .layer(middleware::from_fn_with_state(server.clone(), guard::require_token))
+        .route("/cdp/{id}/{key}", get(cdp::connect))
         .route("/healthz", get(async || Json(json!({ "status": "ok" }))))
         .layer(guard::cors())
         .layer(middleware::from_fn_with_state(server.clone(), guard::refuse_foreigners))

@@ -19,13 +19,9 @@ fn find(server: &Server, id: &str) -> Result<Arc<Session>, Failure> {
     server.hub.session(id).ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "There is no such session."))
 }
 
-pub(super) async fn list(State(server): State<Arc<Server>>) -> Json<Vec<SessionInfo>> {
-    Json(Session::describe_all(server.hub.sessions()).await)
-}
-
-pub(super) async fn close(State(server): State<Arc<Server>>, Path(id): Path<String>) -> Result<Json<Value>, Failure> {
-    find(&server, &id)?.close();
-    Ok(Json(json!({ "success": true, "message": "The session was closed." })))
+pub(super) fn close_session(server: &Server, id: &str) -> Result<Value, Failure> {
+    find(server, id)?.close();
+    Ok(json!({ "success": true, "message": "The session was closed." }))
 }
 
 #[derive(Deserialize)]
@@ -36,13 +32,23 @@ pub(super) struct Page {
     limit: Option<usize>,
 }
 
+pub(super) fn read_actions(server: &Server, id: &str, Page { r#type, offset, limit }: Page) -> Result<Value, Failure> {
+    let limit = limit.unwrap_or(MOST_ACTIONS).min(MOST_ACTIONS);
+    Ok(json!({ "actions": find(server, id)?.actions(r#type.as_deref(), offset, limit) }))
+}
+
+pub(super) async fn list(State(server): State<Arc<Server>>) -> Json<Vec<SessionInfo>> {
+    Json(server.describe_sessions().await)
+}
+
+pub(super) async fn close(State(server): State<Arc<Server>>, Path(id): Path<String>) -> Result<Json<Value>, Failure> {
+    close_session(&server, &id).map(Json)
+}
+
 pub(super) async fn actions(
     State(server): State<Arc<Server>>,
     Path(id): Path<String>,
     page: Result<Query<Page>, QueryRejection>,
 ) -> Result<Json<Value>, Failure> {
-    let Query(Page { r#type, offset, limit }) = page?;
-    let actions =
-        find(&server, &id)?.actions(r#type.as_deref(), offset, limit.unwrap_or(MOST_ACTIONS).min(MOST_ACTIONS));
-    Ok(Json(json!({ "actions": actions })))
+    read_actions(&server, &id, page?.0).map(Json)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use interprocess::local_socket::tokio::Stream;
-use onebrowser_sessions::{Reply, Request, Settings, catalogue};
+use onebrowser_sessions::{Reply, Request, RunOptions, Settings, catalogue};
 use parking_lot::Mutex;
 use tokio::io::{AsyncWriteExt, WriteHalf};
 use tokio::sync::oneshot;
@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::protocol::{Answer, Ask, Greeting, LARGEST_ASK_BYTES, PROTOCOL, line};
 use super::start::{Greeted, reach, reach_or_start};
+use crate::runs::Begun;
 use crate::{StateDir, VERSION};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
@@ -148,6 +149,23 @@ impl Link {
             self.lost_pages.store(true, Ordering::Relaxed);
         }
         bail!("The call was cut short, and may or may not have had its effect.")
+    }
+
+    pub async fn begin_run(&self, options: RunOptions, hold: bool) -> Result<Begun> {
+        let binary = std::env::current_exe()?;
+        let answer =
+            self.wire().await?.ask(|id| Ask::BeginRun { id, options, hold, binary }, &CancellationToken::new()).await?;
+        let Reply { text, data, .. } = answer.context("The server has stopped.")?.reply;
+        Ok(serde_json::from_value(data.context(text)?)?)
+    }
+
+    /// What there is to say about the run, line by line.
+    pub async fn end_run(&self) -> String {
+        let Some(wire) = self.wire.lock().await.clone() else { return String::new() };
+        match timeout(STOP_TIMEOUT, wire.ask(|id| Ask::EndRun { id }, &CancellationToken::new())).await {
+            Ok(Ok(Some(answer))) => answer.reply.text,
+            _ => "the server was stopped or killed during the run, and its browsers with it.".into(),
+        }
     }
 
     /// Every session, as text and as data. It starts no server.

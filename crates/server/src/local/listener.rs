@@ -10,13 +10,14 @@ use futures::StreamExt;
 use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::tokio::{Listener, Stream};
-use onebrowser_sessions::{Client, Reply, Session, Settings, listing, next_ref, skip_refs_below};
+use onebrowser_sessions::{Client, Reply, Settings, listing, next_ref, skip_refs_below};
 use tokio::io::AsyncWriteExt;
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::CancellationToken;
 
 use super::protocol::{Answer, Ask, Greeting, LARGEST_ASK_BYTES, PROTOCOL, line};
+use crate::runs::{self, Ongoing};
 use crate::server::{Lifetime, Server};
 use crate::{StateDir, VERSION};
 
@@ -24,21 +25,21 @@ use crate::{StateDir, VERSION};
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// The caller holds the lock, so a socket that is in the way is a dead server's.
-pub(crate) fn listen(state: &StateDir) -> io::Result<Listener> {
-    ListenerOptions::new()
-        .name(onebrowser_platform::local_socket_name(state.path())?)
-        .try_overwrite(true)
-        .create_tokio()
+pub(crate) fn listen(state: &StateDir, name: &str) -> io::Result<Listener> {
+    ListenerOptions::new().name(state.socket(name)?).try_overwrite(true).create_tokio()
 }
 
-pub(crate) async fn accept(listener: Listener, server: Arc<Server>) -> Infallible {
+pub(crate) async fn accept<Work>(
+    listener: Listener,
+    server: &Arc<Server>,
+    serve: fn(Arc<Server>, Stream) -> Work,
+) -> Infallible
+where
+    Work: Future<Output = ()> + Send + 'static,
+{
     loop {
         match listener.accept().await {
-            Ok(stream) => {
-                let connection =
-                    Connection { server: server.clone(), client: None, running: HashMap::new(), calls: JoinSet::new() };
-                tokio::spawn(connection.run(stream));
-            }
+            Ok(stream) => drop(tokio::spawn(serve(server.clone(), stream))),
             Err(error) => {
                 tracing::warn!(%error, "could not accept a client");
                 tokio::time::sleep(ACCEPT_PAUSE).await;
@@ -47,9 +48,14 @@ pub(crate) async fn accept(listener: Listener, server: Arc<Server>) -> Infallibl
     }
 }
 
+pub(crate) async fn serve_connection(server: Arc<Server>, stream: Stream) {
+    Connection { server, client: None, run: None, running: HashMap::new(), calls: JoinSet::new() }.run(stream).await;
+}
+
 struct Connection {
     server: Arc<Server>,
     client: Option<Client>,
+    run: Option<Arc<Ongoing>>,
     running: HashMap<u64, CancellationToken>,
     calls: JoinSet<(u64, Reply)>,
 }
@@ -100,9 +106,9 @@ impl Connection {
             }
             Ask::Cancel { id } => self.running.get(&id).into_iter().for_each(CancellationToken::cancel),
             Ask::List { id } => {
-                let sessions = self.server.hub.sessions();
+                let server = self.server.clone();
                 self.calls.spawn(async move {
-                    let sessions = Session::describe_all(sessions).await;
+                    let sessions = server.describe_sessions().await;
                     (
                         id,
                         Reply {
@@ -123,6 +129,19 @@ impl Connection {
                     )),
                 };
                 self.calls.spawn(async move { (id, reply) });
+            }
+            Ask::BeginRun { id, options, hold, binary } => {
+                let (run, prepared) = runs::begin(&self.server, options, hold, binary);
+                self.run = Some(run);
+                let succeed = |begun| Reply { data: serde_json::to_value(begun).ok(), ..Reply::success(String::new()) };
+                self.calls.spawn(async move { (id, prepared.await.map_or_else(Reply::failure, succeed)) });
+            }
+            Ask::EndRun { id } => {
+                let (run, server) = (self.run.take(), self.server.clone());
+                self.calls.spawn(async move {
+                    let Some(run) = run else { return (id, Reply::success(String::new())) };
+                    (id, Reply::success(run.last_words(&server).await))
+                });
             }
             Ask::Stop => self.server.stopping.cancel(),
         }

@@ -6,6 +6,11 @@ mod protocol;
 mod start;
 
 pub use link::{Link, status, stop};
-pub(crate) use listener::{accept, listen};
+pub(crate) use listener::{accept, listen, serve_connection};
 pub use protocol::Greeting;
+pub(crate) use protocol::line;
 pub use start::ALREADY_RUNNING_EXIT_CODE;
+
+pub use crate::runs::Begun;
+
+pub(crate) const SOCKET: &str = "server";

@@ -1,6 +1,6 @@
 //! What crosses the socket: one JSON value a line. The server's greeting comes first.
 
-use onebrowser_sessions::{Reply, Request, Settings};
+use onebrowser_sessions::{Reply, Request, RunOptions, Settings};
 use serde::{Deserialize, Serialize};
 
 /// Raise it when an older peer would misread a message. [`Greeting`] and [`Ask::Stop`] never change, so that any two
@@ -38,6 +38,16 @@ pub(super) enum Ask {
         id: u64,
         session: String,
     },
+    /// The run lasts as long as the connection.
+    BeginRun {
+        id: u64,
+        options: RunOptions,
+        hold: bool,
+        binary: std::path::PathBuf,
+    },
+    EndRun {
+        id: u64,
+    },
     Stop,
 }
 
@@ -49,7 +59,7 @@ pub(super) struct Answer {
     pub next_ref: u64,
 }
 
-pub(super) fn line(message: &impl Serialize) -> Vec<u8> {
+pub(crate) fn line(message: &impl Serialize) -> Vec<u8> {
     let mut line = serde_json::to_vec(message).expect("messages are plain data");
     line.push(b'\n');
     line

@@ -29,7 +29,7 @@ pub(super) struct Greeted {
 
 /// `None` if no server is running.
 pub(super) async fn reach(state: &StateDir) -> Result<Option<Greeted>> {
-    let name = onebrowser_platform::local_socket_name(state.path())?;
+    let name = state.socket(super::SOCKET)?;
     let greeted = async {
         let (reader, writer) = tokio::io::split(Stream::connect(name).await.ok()?);
         let mut lines = BufReader::new(reader).lines();

@@ -36,6 +36,11 @@ impl Tool for Batch {
     const NAME: &'static str = "browser_batch";
     const POSITIONAL: &'static [&'static str] = &["steps"];
 
+    /// Each step answers for itself.
+    fn only_watches(&self) -> bool {
+        true
+    }
+
     fn patience(&self) -> Duration {
         BATCH_PATIENCE
     }

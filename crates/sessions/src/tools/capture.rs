@@ -64,6 +64,11 @@ impl Tool for TakeScreenshot {
     const READ_ONLY: bool = true;
     const ACTION: &'static str = "screenshot";
 
+    /// The others scroll, resize or repaint the page.
+    fn only_watches(&self) -> bool {
+        self.target.is_none() && !self.full_page && !self.omit_background
+    }
+
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let area = match (self.target, self.full_page) {
             (Some(_), true) => return refuse("Give either `target` or `fullPage`."),
@@ -111,6 +116,11 @@ impl Tool for PdfSave {
     const NAME: &'static str = "browser_pdf_save";
     const POSITIONAL: &'static [&'static str] = &["filename"];
     const READ_ONLY: bool = true;
+
+    /// Printing fires events in the page.
+    fn only_watches(&self) -> bool {
+        false
+    }
 
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let destination = call.destination(self.filename.as_deref()).await?;

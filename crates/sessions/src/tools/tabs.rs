@@ -13,8 +13,9 @@ use super::navigation::Navigate;
 use crate::call::Call;
 use crate::catalogue::{DEFAULT_PATIENCE, Tool};
 use crate::error::{Error, Result, refuse};
+use crate::listing::{describe_page, listing};
 use crate::seat::Place;
-use crate::session::{Kind, Session, describe_page, listing};
+use crate::session::{Kind, Session};
 
 /// Shows the tab that the client has moved to. That its page cannot be read does not undo the move.
 async fn show_current(call: &mut Call<'_>) -> Result<()> {
@@ -62,7 +63,7 @@ impl Tabs {
                 tab.dialog().filter(|(asker, _)| Arc::ptr_eq(asker, tab)).map(|_| "dialog open".into()),
             ];
             let notes: String = notes.iter().flatten().map(|note: &String| format!(" ({note})")).collect();
-            format!("{index}. {}{notes}", describe_page(&tab.url(), &tab.title()))
+            format!("{index}. {}{notes}", describe_page(&tab.url(), &session.context.title_of(tab)))
         };
         let lines: Vec<_> = call.seat.listed_tabs().iter().enumerate().map(describe).collect();
         call.say(if lines.is_empty() { "No tab is open.".into() } else { format!("Tabs:\n{}", lines.join("\n")) });
@@ -121,6 +122,10 @@ impl Tool for Tabs {
         2 * DEFAULT_PATIENCE
     }
 
+    fn only_watches(&self) -> bool {
+        matches!(self.action, TabAction::List | TabAction::Select)
+    }
+
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         if self.action != TabAction::New {
             call.seat.home(call.client).await?;
@@ -135,13 +140,14 @@ impl Tool for Tabs {
                 show_current(call).await?;
             }
         }
-        join_all(call.seat.listed_tabs().iter().map(|place| place.tab.refresh_title())).await;
+        join_all(call.seat.sessions().iter().map(|session| session.context.refresh_titles())).await;
         Self::list(call);
         Ok(())
     }
 }
 
-/// List the browser sessions on this machine, your workspace's first, with who opened each and its pages.
+/// List the browser sessions on this machine, your workspace's first, with who opened each and its pages. Failed
+/// Playwright tests are here too, each with its error.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct List {}
@@ -151,7 +157,7 @@ impl Tool for List {
     const READ_ONLY: bool = true;
 
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
-        let sessions = Session::describe_all(call.client.hub.sessions_for(call.client)).await;
+        let sessions = Session::describe_all(&call.client.hub.sessions_for(call.client)).await;
         let current = call.seat.current_session();
         call.data = serde_json::to_value(&sessions).ok();
         call.say(listing(&sessions, current.as_ref().map(|session| session.id.as_str())));
@@ -159,7 +165,7 @@ impl Tool for List {
     }
 }
 
-/// Move to another browser session, and show its page. Your tabs in this one stay open.
+/// Move to another browser session, such as a failed test's, and show its page. Your tabs in this one stay open.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Switch {
@@ -170,6 +176,10 @@ pub struct Switch {
 impl Tool for Switch {
     const NAME: &'static str = "browser_switch";
     const POSITIONAL: &'static [&'static str] = &["browser"];
+
+    fn only_watches(&self) -> bool {
+        true
+    }
 
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let (client, wanted) = (call.client, self.browser.into_text());
@@ -184,7 +194,8 @@ impl Tool for Switch {
             }
         };
         call.say(format!("Switched to {}.", session.id));
-        call.seat.switch(client, session);
+        call.seat.switch(client, session).await;
+        call.seat.catch_up_with_test(client).await?;
         show_current(call).await
     }
 }
@@ -197,9 +208,15 @@ pub struct Close {}
 impl Tool for Close {
     const NAME: &'static str = "browser_close";
 
+    fn only_watches(&self) -> bool {
+        true
+    }
+
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let mut own = call.seat.own_tabs(call.client);
-        own.retain(|place| place.session.owner(&place.tab).as_ref() == Some(&call.client.actor));
+        own.retain(|place| {
+            !place.session.has_tenant() && place.session.owner(&place.tab).as_ref() == Some(&call.client.actor)
+        });
         join_all(own.iter().map(|place| place.tab.close())).await;
         call.seat.leave();
         call.say(format!("Closed {} tab{}.", own.len(), if own.len() == 1 { "" } else { "s" }));

@@ -1,12 +1,12 @@
-//! Bundles the in-page scripts, so that `cargo build` alone makes the whole binary.
+//! Bundles the scripts in web/, so that `cargo build` alone makes the whole binary.
 
 use std::path::Path;
 use std::process::{Command, exit};
 use std::{env, fs};
 
 fn main() {
-    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/injected");
-    for input in ["src", "build.mjs", "package-lock.json"] {
+    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web");
+    for input in ["injected/src", "preload/src", "build.mjs", "package-lock.json"] {
         println!("cargo::rerun-if-changed={}", web.join(input).display());
     }
     let modified = |file: &str| fs::metadata(web.join(file)).and_then(|metadata| metadata.modified()).ok();

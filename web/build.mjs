@@ -1,4 +1,4 @@
-// Bundles the in-page scripts. Cargo runs this; see crates/page/build.rs.
+// Bundles the scripts. Cargo runs this; see crates/web/build.rs.
 // Usage: node build.mjs OUT_FOLDER
 import fs from 'node:fs/promises';
 import { build } from 'esbuild';
@@ -15,14 +15,15 @@ const dropSelectorEngines = {
 
 const common = { absWorkingDir: import.meta.dirname, outdir: process.argv[2], bundle: true, minify: true, target: 'chrome120' };
 
-// See src/driver/unshadow.ts.
-const shadowed = JSON.parse(await fs.readFile(`${import.meta.dirname}/src/form-shadowed.json`, 'utf8'));
+// See injected/src/driver/unshadow.ts.
+const shadowed = JSON.parse(await fs.readFile(`${import.meta.dirname}/injected/src/form-shadowed.json`, 'utf8'));
 const isolated = {
   ...common,
   mangleProps: new RegExp(`^(${shadowed.join('|')})$`),
   mangleCache: Object.fromEntries(shadowed.map(name => [name, `${name}$`])),
 };
 
-await build({ ...isolated, entryPoints: { driver: 'src/driver/index.ts' }, plugins: [dropSelectorEngines] });
-await build({ ...isolated, entryPoints: { locators: 'src/locators.ts' } });
-await build({ ...common, entryPoints: { tracker: 'src/tracker/index.ts' } });
+await build({ ...isolated, entryPoints: { driver: 'injected/src/driver/index.ts' }, plugins: [dropSelectorEngines] });
+await build({ ...isolated, entryPoints: { locators: 'injected/src/locators.ts' } });
+await build({ ...common, entryPoints: { tracker: 'injected/src/tracker/index.ts' } });
+await build({ ...common, entryPoints: { preload: 'preload/src/index.ts' }, platform: 'node', target: 'node18' });

@@ -1,0 +1,13 @@
+//! One Chromium shown to many CDP clients. Each gets its own browser session on the one pipe, and sees only its own
+//! contexts. Bodies pass unparsed, except those of the few commands and events that are ruled on.
+
+mod commands;
+mod downloads;
+mod events;
+mod manners;
+mod outbox;
+mod peer;
+mod rules;
+mod tenancy;
+
+pub use peer::{LARGEST_MESSAGE_BYTES, Role, serve};

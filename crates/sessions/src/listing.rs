@@ -1,0 +1,83 @@
+//! Sessions as programs, people and agents read them.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use onebrowser_page::text;
+use serde::Serialize;
+
+use crate::session::Kind;
+use crate::{Phase, Test};
+
+const LONGEST_TITLE: usize = 100;
+const LONGEST_URL: usize = 300;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct TabInfo {
+    pub id: String,
+    pub url: String,
+    pub title: String,
+    pub owner: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionInfo {
+    pub id: String,
+    pub kind: Kind,
+    pub workspace: Option<PathBuf>,
+    pub headed: bool,
+    pub opened_by: String,
+    pub created_at: Timestamp,
+    pub current_url: Option<String>,
+    pub action_count: usize,
+    pub clients: Vec<String>,
+    pub tabs: Vec<TabInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test: Option<Test>,
+    /// The server adds it for callers that hold its token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cdp_url: Option<String>,
+}
+
+/// A page's address and title on one line.
+pub(crate) fn describe_page(url: &str, title: &str) -> String {
+    let address = text::url(url, LONGEST_URL);
+    // Chromium titles an untitled page with its address.
+    if title.is_empty() || url.ends_with(title) || url.strip_suffix('/').is_some_and(|url| url.ends_with(title)) {
+        return address;
+    }
+    format!("{address} {}", text::quote(&text::clip(title, LONGEST_TITLE)))
+}
+
+/// The sessions as people and agents read them, numbered from 1.
+pub fn listing(sessions: &[SessionInfo], current: Option<&str>) -> String {
+    let mut out = String::new();
+    for (position, session) in (1..).zip(sessions) {
+        let mark = if current == Some(&session.id) { " (current)" } else { "" };
+        let kind = format!("{:?}", session.kind).to_lowercase();
+        let mode = if session.headed { "headed" } else { "headless" };
+        let place = session
+            .workspace
+            .as_ref()
+            .map(|path| format!(" in {}", text::escape(&path.to_string_lossy())))
+            .unwrap_or_default();
+        let _ =
+            writeln!(out, "{position}. {}{mark}: {kind}, {mode}, opened by {}{place}", session.id, session.opened_by);
+        for line in session
+            .test
+            .iter()
+            .zip(session.phase)
+            .flat_map(|(test, phase)| test.summary(phase, session.workspace.as_ref()))
+        {
+            let _ = writeln!(out, "   {line}");
+        }
+        for tab in &session.tabs {
+            let _ = writeln!(out, "   {}", describe_page(&tab.url, &tab.title));
+        }
+    }
+    if out.is_empty() { "No browser is open.".into() } else { out.trim_end().into() }
+}

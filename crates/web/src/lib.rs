@@ -1,0 +1,10 @@
+//! The bundles of the TypeScript in `web/`.
+
+/// For our isolated world in each document.
+pub const DRIVER: &str = include_str!(concat!(env!("OUT_DIR"), "/driver.js"));
+/// For the same world, once a selector is used in it.
+pub const LOCATORS: &str = include_str!(concat!(env!("OUT_DIR"), "/locators.js"));
+/// For the page's own world.
+pub const TRACKER: &str = include_str!(concat!(env!("OUT_DIR"), "/tracker.js"));
+/// For each Node process under `onebrowser run`.
+pub const PRELOAD: &str = include_str!(concat!(env!("OUT_DIR"), "/preload.js"));

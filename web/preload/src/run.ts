@@ -1,0 +1,15 @@
+// The `onebrowser run` that this process is under.
+
+/** Matches `Handover` in crates/server/src/runs/mod.rs. */
+export interface Run {
+  /** Goes back to the server as it is. */
+  readonly ticket: unknown;
+  readonly socket: string;
+  readonly binary: string;
+  readonly hold: boolean;
+  /** Our browsers, for where the pinned ones are missing. */
+  readonly headless: string | null;
+  readonly full: string | null;
+}
+
+export const VARIABLE = 'ONEBROWSER_RUN';
