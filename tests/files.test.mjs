@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { Home, onPage, siteFor } from './support.mjs';
+import { eventually, Home, onPage, siteFor } from './support.mjs';
 
 const readsFiles = 'Promise.all([...files].map(file => file.text())).then(report)';
 const uploader = `<input type=file multiple aria-label=Files onchange="${readsFiles}" oncancel="report('cancelled')">
@@ -119,4 +119,15 @@ test('--allow-path opens one more folder', async context => {
   const home = Home.for(context);
   fs.writeFileSync(`${home.folder('extra')}/a.html`, 'Allowed words');
   assert.match(await (await home.agent(['--allow-path', '../extra'])).open(`${home.path}/extra/a.html`), /Allowed words/);
+});
+
+onPage('browser_download saves what the browser could show, and leaves no blank tab', {
+  '/': '<a href=/paper.pdf>Paper</a> <a href=/photo.svg target=_blank>Photo</a>',
+  '/paper.pdf': (_, response) => response.writeHead(200, { 'content-type': 'application/pdf', 'content-disposition': 'inline; filename=a.pdf' }).end('%PDF-1.4'),
+  '/photo.svg': (_, response) => response.writeHead(200, { 'content-type': 'image/svg+xml' }).end('<svg/>'),
+}, async ({ agent }) => {
+  assert.match(await agent.call('download', { target: 'Paper' }), /Downloaded "a\.pdf"/);
+  assert.match(await agent.call('download', { target: 'Photo' }), /Downloaded "photo\.svg"/);
+  await eventually(async () => assert.doesNotMatch(await agent.call('tabs', { action: 'list' }), /^1\./m));
+  assert.doesNotMatch(agent.replies.join(), /New tab/);
 });

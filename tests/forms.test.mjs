@@ -43,7 +43,7 @@ async ({ agent }) => {
 });
 
 onPage('says when the page has cut the text', '<input aria-label=Pin maxlength=3>', async ({ agent }) => {
-  assert.match(await agent.type('"Pin"', '12345'), /does not hold that text[^]*: 123\n/);
+  assert.match(await agent.type('"Pin"', '12345'), /: 123\n[^]*does not hold that text/);
 });
 
 onPage('typing slowly follows the focus through a code’s boxes', '<input maxlength=1 oninput="this.nextSibling.focus?.()">'.repeat(4), async ({ agent }) => {
@@ -105,3 +105,54 @@ async ({ agent, home }) => {
   assert.match(log, /"type":"type"/);
   assert.doesNotMatch([...agent.replies, log, JSON.stringify(sessions)].join('\n'), /Wörd|W%C3%B6rd/);
 });
+
+for (const [shape, [field, text, more]] of Object.entries({
+  'puts text of its own before it': [`<input id=f oninput="value = '0.00' + value">`, '55'],
+  'drops its sign and point': [`<input id=f oninput="value = value.replace(/\\D/g, '')">`, '-12.50'],
+  'cuts a password that is typed slowly': ['<input id=f type=password maxlength=6>', 'longpassword', { slowly: true }],
+  'clears it a moment later': [`<input id=f oninput="setTimeout(() => value = '', 20)">`, 'abc'],
+  'refuses the input': ['<div id=f contenteditable onbeforeinput="event.preventDefault()">hello world</div>', 'hello'],
+})) {
+  onPage(`says so when the page ${shape}`, field, async ({ agent }) => {
+    assert.match(await agent.call('type', { target: '#f', text, ...more }), /does not hold that text/);
+  });
+}
+
+onPage('a mask’s own signs are no cause for a warning', `<input oninput="value = value.replace(/(\\d{3})(\\d+)/, '($1) $2')">`, async ({ agent }) => {
+  assert.doesNotMatch(await agent.call('type', { target: 'input', text: '5550199' }), /does not hold/);
+});
+
+const options = (list, selected) => ['Paris', 'Rome'].map(city => `<div role=option aria-selected=${city === selected} onclick="report('${list} ${city}')">${city}</div>`).join('');
+onPage('chooses only in the named list, and keeps what is chosen', `<div role=combobox aria-label=From tabindex=0 onclick="from.hidden = false">Choose</div>
+  <div role=listbox aria-label=To aria-multiselectable=true>${options('to', 'Paris')}</div><div id=from role=listbox hidden onclick="hidden = true">${options('from')}</div>
+  <select onchange="value = 'S'"><option>S<option>L</select>`,
+async ({ agent, site }) => {
+  await agent.call('select_option', { target: agent.ref('"From"'), values: ['Paris'] });
+  await agent.call('select_option', { target: agent.ref('"To"'), values: ['Paris', 'Rome'] });
+  await site.reported('to Rome');
+  assert.deepEqual(site.reports, ['from Paris', 'to Rome']);
+  await agent.fails('select_option', { target: agent.ref('"From"'), values: ['Oslo'] }, /no option "Oslo".*"Paris", "Rome"\./);
+  assert.match(await agent.call('select_option', { target: 'select', values: ['L'] }), /changed the choice again/);
+});
+
+onPage('does not type into a frame behind a backdrop', { '/': '<iframe src="OTHER/in"></iframe><div id=veil style="position:fixed;inset:0"></div>', '/in': '<input>' },
+  ({ agent }) => agent.fails('type', { target: 'input', text: 'a' }, /covered by div#veil/));
+
+onPage('says why the browser refused a form', '<form><input type=email aria-label=Mail><button>Send</button></form>', async ({ agent }) => {
+  assert.match(await agent.type('"Mail"', 'nobody', { submit: true }), /\[invalid\].*hint=.*@/);
+});
+
+for (const [shape, [field, enter]] of Object.entries({
+  'that the field has cut': ['<input name=p type=password maxlength=6>', agent => agent.call('type', { target: 'input', text: 'marker-and-more' })],
+  'in a field that only looks like one': ['<input name=p style="-webkit-text-security:disc">', agent => agent.call('type', { target: 'input', text: 'marker' })],
+  'that is pressed key by key': ['<input name=p type=password autofocus>', async agent => {
+    await agent.call('click', { target: 'input' });
+    for (const key of 'marker') await agent.call('press_key', { key });
+  }],
+})) {
+  onPage(`masks a password ${shape}`, `<form>${field}</form>`, async ({ agent }) => {
+    await enter(agent);
+    assert.match(await agent.call('press_key', { key: 'Enter' }), /\?p=•/);
+    assert.doesNotMatch(agent.replies.join(), /marker/);
+  });
+}

@@ -139,3 +139,10 @@ onPage('a cancelled call stops, and the next one runs', `<button id=b disabled o
   await agent.call('evaluate', { function: '() => b.disabled = false' });
   await site.neverReported('late');
 });
+
+for (const [shape, code] of [['two dialogs', 'alert(1); alert(2)'], ['dialogs without end', 'for (;;) alert(1)'], ['a dialog on a timer', 'setInterval(alert, 1)']]) {
+  onPage(`navigating leaves a page with ${shape}`, { '/': `<button onclick="${code}">Go</button>`, '/next': 'Elsewhere' }, async ({ agent, site }) => {
+    assert.match(await agent.click('"Go"'), /dialog/);
+    assert.match(await agent.open(`${site.url}/next`), /Elsewhere/);
+  });
+}

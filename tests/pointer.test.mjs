@@ -51,12 +51,14 @@ async ({ agent }) => {
   for (const name of ['"Hidden"', '"Parked"', '"Painted"']) assert.match(await agent.click(name), /\+.*\[checked\]/);
 });
 
-onPage('a click on a card spares the button in its middle', `<div style="cursor:pointer;width:300px;height:100px;display:grid;place-items:center"
-  onclick="report(event.target.localName)"><button>Delete</button></div>`,
-async ({ agent, site }) => {
-  await agent.click('[clickable]');
-  await site.reported('div');
-});
+for (const inner of ['<button>Delete</button>', '<span onclick="">Delete</span>', '<i>Delete</i><script>document.querySelector("i").addEventListener("click", () => {})</script>']) {
+  onPage(`a click on a card spares ${inner.slice(0, 8)} in its middle`, `<div id=card style="width:300px;height:100px;display:grid;place-items:center"
+    onclick="report(event.target.localName)">${inner}</div>`,
+  async ({ agent, site }) => {
+    await agent.call('click', { target: '#card' });
+    await site.reported('div');
+  });
+}
 
 onPage('buttons, counts and modifiers arrive as trusted events', `<button id=b>Go</button><script>
   for (const type of ['click', 'dblclick', 'contextmenu', 'auxclick']) b.addEventListener(type, event => {

@@ -183,3 +183,60 @@ onPage('reads documents that are not HTML', {
   assert.match(await agent.open(`${site.url}/gone`), /HTTP 410[^]*Gone for good/);
   assert.match(await agent.open(`${site.url}/missing`), /HTTP 404/);
 });
+
+const table = (...rows) => `<table>${rows.map(cells => `<tr><td>${cells.join('<td>')}<td><button onclick="report(1)">Remove</button>`).join('')}</table>`;
+const change = code => `<a href="#" onclick="const cells = document.querySelectorAll('td'), b = document.querySelector('button'); ${code}">Change</a>`;
+
+for (const [shape, page] of Object.entries({
+  'a row that shares its first column': table(['Pending', 'Ann'], ['Pending', 'Bob']) + change(`cells[1].textContent = 'Zed'`),
+  'the only row of a list': table(['Ann']) + change(`cells[0].textContent = 'Bob'`),
+  'a lone button with another number': `<button>Remove order 1001</button>${change(`b.textContent = 'Remove order 2002'`)}`,
+})) {
+  onPage(`a ref is stale for ${shape}`, page, async ({ agent }) => {
+    const first = agent.ref('button "Remove');
+    await agent.click('"Change"');
+    await agent.fails('click', { target: first }, /stale.*(Zed|Bob|2002)/);
+  });
+}
+
+for (const [shape, page] of Object.entries({
+  'a time in its row': table(['3 seconds ago', 'Ann'], ['9 seconds ago', 'Bob']) + change(`cells[0].textContent = 'a minute ago'`),
+  'a quantity in its row': table(['Kettle', '1'], ['Teapot', '5']) + change(`cells[1].textContent = '2'`),
+  'a counter in its name': `<button onclick="report(1)">Remove</button>${change(`b.textContent = 'Remove (2)'`)}`,
+})) {
+  onPage(`a ref outlasts a change of ${shape}`, page, async ({ agent, site }) => {
+    const first = agent.ref('button "Remove');
+    await agent.click('"Change"');
+    await agent.call('click', { target: first });
+    await site.reported('1');
+  });
+}
+
+onPage('reads as the page looks', `<style>.bad::after { content: 'Card declined' } b::before { content: '$' } i::before { content: '\\f101' }</style>
+  <p><b>10<sup>99</sup></b><i></i></p><p><span style="margin-right:20px">Qty 1</span><span>25.00</span> <s>30.00</s></p>
+  <div style="height:0;overflow:hidden">Folded</div><div style="height:0;overflow:hidden"><p style="position:fixed;top:300px">Floating</p></div>
+  <svg><defs><text>Template</text></defs></svg><p id=out></p><button onclick="out.className = 'bad'">Pay</button>`,
+async ({ agent, page }) => {
+  assert.match(page, /: \$10\^99\n[^]*Qty 1 25\.00[^]*deletion.*30\.00[^]*Floating/);
+  assert.doesNotMatch(page, /Folded|Template/);
+  assert.match(await agent.click('"Pay"'), /\+.*Card declined/);
+});
+
+onPage('reaches image maps, drawn lines and embedded pages', {
+  '/': `<img alt=Map usemap=#m width=200 height=200 src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>">
+    <map name=m><area alt=South shape=poly coords="0,150,200,150,100,200" href="#" onclick="report('South')"></map>
+    <svg><path d="M0 100 L300 100" stroke=black stroke-width=8 role=button aria-label=Edge onclick="report('Edge')"/></svg><object data=/in></object>`,
+  '/in': button('Embedded'),
+}, async ({ agent, site }) => {
+  for (const name of ['South', 'Edge', 'Embedded']) {
+    await agent.click(`"${name}"`);
+    await site.reported(name);
+  }
+});
+
+onPage('finds and extracts text that runs across nodes and slots', `<p>Hello <a href=/x>big</a> world</p>
+  <div id=host><template shadowrootmode=open><style>b { color: red }</style><b>Price <slot></slot> each</b></template>9</div>`,
+async ({ agent }) => {
+  assert.match(await agent.call('find', { text: 'hello big world' }), /Found 1[^]*link "big"/);
+  assert.equal(await agent.call('extract', { target: '#host' }), '"Price 9 each"');
+});

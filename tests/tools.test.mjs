@@ -82,6 +82,9 @@ onPage('takes screenshots and PDFs', '<body style="margin:0;height:2000px"><div 
     assert.match(fs.readFileSync(`${home.workspace}/a.pdf`, 'latin1'), /^%PDF/);
   });
 
+onPage('an element’s screenshot stops at the box that clips it', '<div style="width:200px;height:100px;overflow:hidden"><p style="height:400px;margin:0">Long</div>',
+  async ({ agent }) => assert.deepEqual(pngSize(await agent.raw('take_screenshot', { target: 'p' })), [200, 100]));
+
 onPage('emulates media until told to stop', 'Page', async ({ agent, site }) => {
   const isDark = () => agent.value(`matchMedia('(prefers-color-scheme: dark)').matches`);
   await agent.call('emulate_media', { colorScheme: 'dark' });

@@ -125,9 +125,12 @@ impl Tab {
     fn record_page(&self, event: &page::Event) {
         self.update(|state| match event {
             page::Event::FrameNavigated(page::FrameNavigated { frame }) if frame.id == self.id() => {
-                state.chooser = None;
+                (state.chooser, state.leaving) = (None, false);
                 state.console.turn_page();
                 state.network.turn_page(&frame.loader_id);
+            }
+            page::Event::DialogOpening(opening) if state.leaving && opening.r#type != "beforeunload" => {
+                self.steward().post(page::HandleDialog { accept: false, prompt_text: None });
             }
             page::Event::DialogOpening(opening) => state.dialog = Some(opening.clone()),
             page::Event::DialogClosed(_) => state.dialog = None,

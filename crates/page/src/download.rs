@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use onebrowser_cdp::protocol::target;
 use tokio::sync::watch;
 
 use crate::{Files, Notice, Tab};
@@ -35,7 +36,7 @@ impl Download {
         tokio::task::spawn_blocking(move || {
             let kept = match self.files.as_ref().filter(|_| completed) {
                 Some(files) => files.keep_download(&file, &self.suggested_name).map_err(|error| error.to_string()),
-                None => Err("it was interrupted".into()),
+                None => Err("the server refused it, or broke it off".into()),
             };
             self.progress.send_replace(kept.map_or_else(Progress::Failed, Progress::Saved));
         });
@@ -44,8 +45,19 @@ impl Download {
 
 impl Tab {
     pub(crate) fn begin_download(self: Arc<Self>, suggested_name: String, url: String) -> Arc<Download> {
-        // A popup that only downloads closes at once, so the news goes to its opener.
-        let tab = self.opener().filter(|_| self.is_blank()).unwrap_or(self);
+        // A popup that only downloads has no further use, so the news goes to its opener.
+        let opener = self.opener().filter(|_| {
+            self.is_blank()
+                && self.read(|state| {
+                    state.frames.main().navigation().is_some()
+                        || state.network.newest_first().any(|request| request.kind == "Document")
+                })
+        });
+        if opener.is_some() {
+            self.session.connection().browser().post(target::CloseTarget { target_id: self.id().into() });
+            self.update(|state| state.closed = true);
+        }
+        let tab = opener.or_else(|| self.opener().filter(|_| self.is_blank())).unwrap_or(self);
         tab.update(|state| {
             let progress = watch::Sender::new(Progress::Running);
             let download = Arc::new(Download { suggested_name, url, progress, files: state.files.clone() });

@@ -28,7 +28,7 @@ pub use download::{Download, Progress};
 pub use emulate::MediaFeature;
 pub use error::{Error, Result};
 pub use evaluate::Format;
-pub use input::{Button, Chord, Click, Modifiers, NOT_TAKEN, Point, Typing};
+pub use input::{Button, Chord, Click, Modifiers, Point, Typing};
 pub use navigate::Readiness;
 pub use network::{Body, Request};
 pub use screenshot::{Area, ImageType, Screenshot};

@@ -10,13 +10,19 @@ use url::Url;
 
 use crate::frames::Frame;
 use crate::script::ping;
+use crate::tab::State;
 use crate::{Error, Result, Tab, text};
 
 /// A page that does not answer this fast is stopped so that it can be left.
 const LEAVE_PATIENCE: Duration = Duration::from_millis(500);
 const BLANK_PATIENCE: Duration = Duration::from_millis(100);
 const DIAGNOSIS_PATIENCE: Duration = Duration::from_secs(2);
+const CRASH_PATIENCE: Duration = Duration::from_secs(3);
 const TERMINATE_TRIES: usize = 3;
+const SILENCE: &str = "() => {
+    this.alert = this.confirm = this.prompt = () => {};
+    for (let timer = Math.min(setTimeout(() => {}), 1e5); timer > 0; timer--) clearInterval(timer);
+}";
 const LONGEST_URL: usize = 200;
 
 /// How far a document has got, in order.
@@ -33,12 +39,12 @@ pub(crate) struct Attempt {
     failure: Option<String>,
 }
 
-/// Ends the attempt also when the call is cancelled.
-struct Attempting<'a>(&'a Tab);
+/// Puts the state back, also when the call is cancelled.
+struct Undo<'a>(&'a Tab, fn(&mut State));
 
-impl Drop for Attempting<'_> {
+impl Drop for Undo<'_> {
     fn drop(&mut self) {
-        self.0.update(|state| state.attempt = None);
+        self.0.update(self.1);
     }
 }
 
@@ -67,7 +73,7 @@ impl Tab {
     pub async fn navigate(self: &Arc<Self>, url: &str, deadline: Instant) -> Result<bool> {
         let unreachable = |reason| Error::Unreachable { url: text::url(url, LONGEST_URL), reason };
         self.update(|state| state.attempt = Some(Attempt::default()));
-        let _attempting = Attempting(self);
+        let _attempting = Undo(self, |state| state.attempt = None);
         let before = self.read(|state| state.frames.main().committed);
         let committed = async {
             let navigated = self.session.send(page::Navigate { url: url.into() }).await?;
@@ -100,6 +106,12 @@ impl Tab {
         let loaded = self.session.send(network::LoadResource { frame_id: self.id().into(), url: url.into(), options });
         let name = timeout(DIAGNOSIS_PATIENCE, loaded).await.ok()?.ok()?.resource.net_error_name;
         Some(name).filter(|name| name.starts_with("net::ERR") && !name.ends_with("RESPONSE_CODE_FAILURE"))
+    }
+
+    /// While the result lasts, a click on a link to a PDF or a picture saves it.
+    pub fn prefer_download(&self) -> impl Send + use<'_> {
+        self.update(|state| state.wants_download = true);
+        Undo(self, |state| state.wants_download = false)
     }
 
     pub async fn go_back(&self) -> Result<()> {
@@ -141,21 +153,27 @@ impl Tab {
     }
 
     /// Clears whatever would keep the tab from leaving its page: a dialog, a slow server, a loop or a crash.
-    pub async fn make_leavable(self: &Arc<Self>) -> Result<()> {
+    pub async fn make_leavable(self: &Arc<Self>) -> Result<impl Send + use<'_>> {
+        self.update(|state| state.leaving = true);
+        let leaving = Undo(self, |state| state.leaving = false);
         if let Some((tab, _)) = self.dialog() {
             // It may be gone already.
             let _ = tab.answer_dialog(false, None).await;
+            // One that opens during the navigation cannot be answered, and would hold it up for good.
+            for (page_world, _) in self.worlds() {
+                drop(page_world.run(SILENCE, Vec::new()));
+            }
         }
         if self.awaited_url().is_some() {
             self.session.send(page::StopLoading {}).await?;
         }
         if !self.is_crashed() && !self.interrupt_script().await {
             self.session.post(page::Crash {});
-            self.wait_for(|state| (state.crashed || state.closed).then_some(())).await;
+            let _ = timeout(CRASH_PATIENCE, self.wait_for(|state| (state.crashed || state.closed).then_some(()))).await;
         }
         // The navigation gives the tab a new process.
         self.update(|state| state.crashed = false);
-        Ok(())
+        Ok(leaving)
     }
 
     /// Ends the page's running script if it keeps the page from answering. False if even that does not help.
@@ -172,7 +190,33 @@ impl Tab {
     }
 
     pub(crate) fn rule_on_request(&self, session: &Session, paused: fetch::Paused) {
-        let fetch::Paused { request_id, request, frame_id, response_error_reason } = paused;
+        let fetch::Paused {
+            request_id,
+            request,
+            frame_id,
+            response_error_reason,
+            response_status_code,
+            mut response_headers,
+        } = paused;
+        let is_file =
+            |header: &fetch::Header| header.name.eq_ignore_ascii_case("content-type") && !header.value.contains("html");
+        if self.read(|state| state.wants_download)
+            && response_status_code == 200
+            && !request.url.starts_with("file:")
+            && response_headers.iter().any(is_file)
+        {
+            let own = response_headers
+                .extract_if(.., |header| header.name.eq_ignore_ascii_case("content-disposition"))
+                .last();
+            let parameters = own.as_ref().and_then(|header| header.value.split_once(';')).map_or("", |(_, rest)| rest);
+            response_headers
+                .push(fetch::Header { name: "Content-Disposition".into(), value: format!("attachment;{parameters}") });
+            return session.post(fetch::ContinueResponse {
+                request_id,
+                response_code: response_status_code,
+                response_headers,
+            });
+        }
         let files = self.read(|state| state.files.clone());
         let may_load = |url: Url| url.to_file_path().is_ok_and(|path| files.is_some_and(|files| files.may_load(&path)));
         if request.url.starts_with("file:") && !Url::parse(&request.url).is_ok_and(may_load) {

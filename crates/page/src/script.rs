@@ -38,6 +38,9 @@ pub(crate) struct Described {
     pub id: u32,
     role: String,
     name: String,
+    /// What its row says, where that matters.
+    #[serde(default)]
+    item: String,
 }
 
 impl Described {
@@ -47,6 +50,12 @@ impl Described {
             name => format!("{} {}", self.role, text::quote(&text::clip(name, LONGEST_NAME))),
         }
     }
+}
+
+#[derive(Deserialize)]
+struct Envelope<T> {
+    answer: Answer<T>,
+    secrets: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -147,7 +156,12 @@ impl Tab {
         arguments.insert(0, Argument::Value(method.into()));
         let call = || world.run("(...args) => onebrowser.call(...args)", arguments);
         let answer = self.answered(self.unless_stuck(&world.session, call)).await?;
-        match json::parse(answer.as_str().unwrap_or_default()).map_err(|error| Error::Script(error.to_string()))? {
+        let Envelope { answer, secrets } =
+            json::parse(answer.as_str().unwrap_or_default()).map_err(|error| Error::Script(error.to_string()))?;
+        if !secrets.is_empty() {
+            self.update(|state| state.secrets.extend(secrets));
+        }
+        match answer {
             Answer::Value(value) => Ok(value),
             Answer::Stale(successor) => Err(Error::ElementChanged {
                 successor: successor.map(|described| self.label_with_ref(world, &described)),
@@ -221,7 +235,12 @@ impl Tab {
 
     pub(crate) fn label_with_ref(&self, world: &World, described: &Described) -> String {
         let reference = self.refs.lock().name(Element { world: world.serial, id: described.id });
-        format!("{} [ref=e{reference}]", described.label())
+        match described.item.as_str() {
+            "" => format!("{} [ref=e{reference}]", described.label()),
+            item => {
+                format!("{} [ref=e{reference}] of {}", described.label(), text::quote(&text::clip(item, LONGEST_NAME)))
+            }
+        }
     }
 
     /// The element as Chromium's other domains know it.

@@ -74,7 +74,7 @@ impl Tab {
     }
 
     /// Each document's two worlds: the page's, and ours.
-    fn worlds(&self) -> Vec<(World, World)> {
+    pub(crate) fn worlds(&self) -> Vec<(World, World)> {
         self.read(|state| {
             state.frames.iter().filter_map(|(_, frame)| frame.page_world.clone().zip(frame.our_world.clone())).collect()
         })

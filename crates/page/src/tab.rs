@@ -63,6 +63,14 @@ pub(crate) struct State {
     /// The CDP client that acted in the tab last, unless an agent did. Dialogs and downloads are its own.
     pub visitor: Option<u64>,
     pub resumed_by_visitor: bool,
+    /// We are taking the tab to another page, and the old one's dialogs are dismissed.
+    pub leaving: bool,
+    /// A file that the browser could show, such as a PDF, is to be saved instead.
+    pub wants_download: bool,
+    /// What password fields have held, until that is taken.
+    pub secrets: Vec<String>,
+    /// The documents with fields whose text has yet to be checked.
+    pub typed_in: Vec<crate::frames::World>,
     pub closed: bool,
     pub crashed: bool,
     pub dialog: Option<page::DialogOpening>,
@@ -131,6 +139,10 @@ impl Tab {
             watching,
             visitor: opener.and_then(|opener| opener.visitor()),
             resumed_by_visitor: false,
+            leaving: false,
+            wants_download: opener.is_some_and(|opener| opener.read(|state| state.wants_download)),
+            secrets: Vec::new(),
+            typed_in: Vec::new(),
             closed: false,
             crashed: false,
             dialog: None,
@@ -215,6 +227,10 @@ impl Tab {
 
     pub fn take_notices(&self) -> VecDeque<Notice> {
         self.update(|state| std::mem::take(&mut state.notices))
+    }
+
+    pub fn take_secrets(&self) -> Vec<String> {
+        self.update(|state| std::mem::take(&mut state.secrets))
     }
 
     pub fn set_files(&self, files: Arc<dyn Files>) {

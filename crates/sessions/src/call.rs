@@ -128,6 +128,7 @@ impl<'a> Call<'a> {
             Some(Err(_)) => Err(Error::TimedOut { tool: tool.name, seconds: patience.as_secs() }),
             None => Err(Error::Cancelled),
         };
+        self.learn_secrets();
         if let Some(session) = self.seat.current_session().or(session_before) {
             let mut details = loggable(args, result.is_ok());
             session.secrets.hide_in(&mut details);
@@ -155,7 +156,20 @@ impl<'a> Call<'a> {
         self.lines.push(line.into());
     }
 
+    /// Takes in what the pages' password fields have held.
+    fn learn_secrets(&self) {
+        for session in self.seat.sessions() {
+            session
+                .context
+                .tabs()
+                .iter()
+                .flat_map(|tab| tab.take_secrets())
+                .for_each(|secret| session.secrets.add(&secret));
+        }
+    }
+
     pub fn hide_secrets(&self, text: &mut String) {
+        self.learn_secrets();
         self.seat.sessions().iter().for_each(|session| session.secrets.hide(text));
     }
 

@@ -51,7 +51,11 @@ impl Call<'_> {
     pub async fn settle_and_show(&mut self, tab: &Arc<Tab>) -> Result<()> {
         let outcome = async {
             let pending = tab.unless_blocked(tab.settle()).await?;
-            self.show_changes(tab).await?;
+            // Side by side, so that the check costs no round trip of its own.
+            let check = tab.unless_blocked(async { Ok(tab.typing_warnings().await) });
+            let (warnings, shown) = tokio::join!(check, self.show_changes(tab));
+            warnings?.into_iter().for_each(|warning| self.say(warning));
+            shown?;
             if !pending.is_empty() {
                 self.say(format!("Still pending after 5 s: {}.", pending.join("; ")));
             }
@@ -135,7 +139,12 @@ impl Call<'_> {
                         session.claim(&popup, self.client.id);
                         let _ = timeout_at(deadline, popup.opened()).await;
                         session.context.refresh_titles().await;
-                        let index = self.seat.listed_tabs().iter().position(|place| Arc::ptr_eq(&place.tab, &popup));
+                        let index = self
+                            .seat
+                            .listed_tabs()
+                            .iter()
+                            .position(|place| Arc::ptr_eq(&place.tab, &popup))
+                            .filter(|_| !popup.is_closed());
                         let page = describe_page(&popup.destination(), &session.context.title_of(&popup));
                         lines.extend(index.map(|index| {
                             format!("New tab {index}: {page}. Select it with browser_tabs to work there.")

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use parking_lot::Mutex;
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 pub(crate) const MASK: &str = "••••••";
@@ -33,6 +33,8 @@ fn any_form(character: char) -> String {
         return literal;
     }
     let bytes: String = character.to_string().bytes().map(|byte| format!("%(?:25)?{byte:02x}")).collect();
+    // A form on a Latin-1 page.
+    let bytes = u8::try_from(character).map_or(bytes.clone(), |byte| format!("{bytes}|%{byte:02x}"));
     let units: String = character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!(r"\\+u{unit:04x}")).collect();
     let other = match character {
         ' ' => r"|\+",
@@ -64,6 +66,17 @@ fn pattern(text: &str) -> Option<Regex> {
     Regex::new(&forms.join("|")).ok().filter(|_| length >= SHORTEST_SEARCHED)
 }
 
+/// Long text is cut with an ellipsis, which may leave the start of a secret.
+fn hide_clipped(secret: &str, text: &mut String) {
+    if text.contains('…') {
+        for (end, _) in
+            secret.char_indices().take(LONGEST_ENCODED).skip(SHORTEST_SEARCHED).collect::<Vec<_>>().into_iter().rev()
+        {
+            *text = text.replace(&format!("{}…", &secret[..end]), &format!("{MASK}…"));
+        }
+    }
+}
+
 impl Secrets {
     pub fn add(&self, text: &str) {
         let mut secrets = self.0.lock();
@@ -86,9 +99,15 @@ impl Secrets {
             if secret.len() > LONGEST_ENCODED {
                 *text = text.replace(secret, MASK);
             }
-            if let Cow::Owned(hidden) = pattern.replace_all(text, MASK) {
+            // Masking our own word for the field would give such a password away.
+            let mask = |found: &Captures| {
+                let found = found.get_match();
+                if text[..found.start()].ends_with("[type=") { found.as_str().to_owned() } else { MASK.to_owned() }
+            };
+            if let Cow::Owned(hidden) = pattern.replace_all(text, mask) {
                 *text = hidden;
             }
+            hide_clipped(secret, text);
         }
     }
 
@@ -130,6 +149,12 @@ mod tests {
             let header = BASE64_STANDARD_NO_PAD.encode(format!("{user}{secret}"));
             assert!(hidden(secret, &header).replace(MASK, "").len() <= 8, "{header}");
         }
+    }
+
+    #[test]
+    fn hides_latin_1_and_a_clipped_start_but_not_the_field_s_type() {
+        assert_eq!(hidden("geheim-grün", "p=geheim-gr%FCn; geheim-g…"), format!("p={MASK}; {MASK}…"));
+        assert_eq!(hidden("password", "[type=password]: password"), format!("[type=password]: {MASK}"));
     }
 
     #[test]

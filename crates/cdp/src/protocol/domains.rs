@@ -316,15 +316,25 @@ pub mod fetch {
     use super::network::Request;
     use crate::protocol::Done;
 
+    #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+    pub struct Header {
+        pub name: String,
+        pub value: String,
+    }
+
     domain! { "Fetch"
         commands {
             "disable" Disable {} -> Done;
             "enable" Enable { patterns: Value } -> Done;
             "continueRequest" Continue { request_id: String } -> Done;
+            "continueResponse" ContinueResponse { request_id: String, response_code: u16, response_headers: Vec<Header> } -> Done;
             "failRequest" Fail { request_id: String, error_reason: &'static str } -> Done;
         }
         events {
-            "requestPaused" Paused { request_id: String, request: Request, frame_id: String, response_error_reason: Option<String> }
+            "requestPaused" Paused {
+                request_id: String, request: Request, frame_id: String, response_error_reason: Option<String>,
+                response_status_code: u16, response_headers: Vec<Header>
+            }
         }
     }
 }

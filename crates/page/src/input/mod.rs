@@ -12,7 +12,7 @@ use onebrowser_cdp::Pending;
 use onebrowser_cdp::protocol::Done;
 
 pub(crate) use self::files::FileChooser;
-pub use self::forms::{NOT_TAKEN, Typing};
+pub use self::forms::Typing;
 pub use self::keys::{Chord, Modifiers};
 pub use self::mouse::{Button, Click, Point};
 pub(crate) use self::obstacle::Attempt;

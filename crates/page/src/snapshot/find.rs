@@ -11,6 +11,7 @@ use super::{Node, Snapshot, View, mark_ancestors};
 const SMALL_PARENT: usize = 16;
 const LEVELS_CLIMBED: usize = 2;
 const NODES_AFTER: usize = 2;
+const LONGEST_ACROSS: usize = 500;
 
 /// Searches the node's words, and its line as the agent would write it: `button "Save"`.
 fn matches(node: &Node, pattern: &Regex, line: &mut String) -> bool {
@@ -21,6 +22,17 @@ fn matches(node: &Node, pattern: &Regex, line: &mut String) -> bool {
     };
     [&node.name, &node.text, &node.hint, &node.url].iter().any(|words| !words.is_empty() && pattern.is_match(words))
         || node.element.is_some() && pattern.find(line).is_some_and(spans_parts)
+}
+
+/// Where matches begin in the page's running text, which links and the like cut into several nodes.
+fn across_nodes(snapshot: &Snapshot, pattern: &Regex) -> Vec<usize> {
+    let (mut text, mut starts) = (String::new(), Vec::new());
+    for node in &snapshot.nodes {
+        starts.push(text.len());
+        [&node.name, &node.text].iter().filter(|words| !words.is_empty()).for_each(|words| text.extend([words, " "]));
+    }
+    let short = pattern.find_iter(&text).filter(|found| (1..LONGEST_ACROSS).contains(&found.len()));
+    short.map(|found| starts.partition_point(|start| *start <= found.start()) - 1).collect()
 }
 
 fn neighbours(snapshot: &Snapshot, index: usize, parents: &[Option<usize>]) -> Range<usize> {
@@ -47,6 +59,7 @@ impl View<'_> {
         let mut line = String::new();
         let found: Vec<_> =
             (0..snapshot.nodes.len()).filter(|index| matches(&snapshot.nodes[*index], pattern, &mut line)).collect();
+        let found = if found.is_empty() { across_nodes(snapshot, pattern) } else { found };
         if found.is_empty() {
             return "No matches on the page.".into();
         }

@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 pub(crate) use resolve::Try;
 
-use crate::{Error, Result, text};
+use crate::script::Element;
+use crate::{Error, Result, Tab, text};
 
 const LONGEST_TARGET: usize = 4000;
 /// Playwright's own mark for the step from a frame's element into its document.
@@ -33,7 +34,6 @@ enum Kind {
     Selector(String),
     /// Only the page can tell which: `nav a` is CSS, and `Sign in` would be too.
     CssOrWords,
-    OptionName,
 }
 
 #[derive(Debug, Clone)]
@@ -42,9 +42,9 @@ pub struct Target {
     kind: Kind,
 }
 
-impl Target {
-    pub(crate) fn option(name: &str) -> Self {
-        Self { source: name.into(), kind: Kind::OptionName }
+impl Tab {
+    pub(crate) fn target_for(&self, element: Element) -> Target {
+        Target { source: String::new(), kind: Kind::Ref(self.refs.lock().name(element)) }
     }
 }
 

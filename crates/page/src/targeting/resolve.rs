@@ -181,9 +181,6 @@ impl Tab {
             let found = self.by_selector(target, selector).await;
             return found.map_err(|error| if let Error::Invalid(reason) = error { invalid(&reason) } else { error });
         }
-        if target.kind == Kind::OptionName {
-            return self.anywhere("byOptionName", [&target.source]).await;
-        }
         let by_words = |exact: bool| self.anywhere("byWords", (&target.source, exact));
         let mut flaw = None;
         if !target.looks_like_words() {

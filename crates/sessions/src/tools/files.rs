@@ -107,7 +107,7 @@ impl Tool for Download {
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let [to_start, to_finish] = self.timeouts();
         let tab = call.tab().await?;
-        let previous = tab.last_download();
+        let (previous, _preference) = (tab.last_download(), tab.prefer_download());
         call.cause(&tab, tab.click(&self.target, Click::default())).await?;
         let Ok(begun) = timeout(to_start, tab.unless_blocked(async { Ok(tab.download_after(previous).await) })).await
         else {

@@ -67,10 +67,12 @@ impl Tool for Type {
                 Typing { replace: self.clear, key_by_key: self.slowly },
             )
             .await?;
-            if self.submit {
-                tab.press(&"Enter".parse()?).await?;
+            if !self.submit {
+                return Ok(sentence);
             }
-            Ok(sentence)
+            let warnings = tab.typing_warnings().await;
+            tab.press(&"Enter".parse()?).await?;
+            Ok([vec![sentence], warnings].concat().join(" "))
         };
         call.act(&tab, typing).await
     }
@@ -113,8 +115,7 @@ impl Tool for SelectOption {
 
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let tab = call.tab().await?;
-        call.act(&tab, async { Ok(format!("Selected in {}.", tab.select_options(&self.target, &self.values).await?)) })
-            .await
+        call.act(&tab, async { Ok(tab.select_options(&self.target, &self.values).await?.0) }).await
     }
 }
 
@@ -147,13 +148,14 @@ impl Field {
     async fn fill(&self, session: &Session, tab: &Arc<Tab>) -> page::Result<Option<String>> {
         match self.r#type {
             FieldType::Textbox | FieldType::Slider => {
-                let typed =
-                    type_text(session, tab, &self.target, &self.value, Typing { replace: true, key_by_key: false })
-                        .await?;
-                return Ok(Some(typed).filter(|sentence| sentence.ends_with(page::NOT_TAKEN)));
+                type_text(session, tab, &self.target, &self.value, Typing { replace: true, key_by_key: false }).await?;
             }
             FieldType::Checkbox | FieldType::Radio => tab.set_checked(&self.target, self.value == "true").await?,
-            FieldType::Combobox => drop(tab.select_options(&self.target, std::slice::from_ref(&self.value)).await?),
+            FieldType::Combobox => {
+                let (sentence, has_stayed) =
+                    tab.select_options(&self.target, std::slice::from_ref(&self.value)).await?;
+                return Ok((!has_stayed).then_some(sentence));
+            }
         }
         Ok(None)
     }

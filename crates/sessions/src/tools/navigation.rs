@@ -87,7 +87,7 @@ impl Tool for Navigate {
         let url = self.checked_url(call).await?;
         let tab = call.tab().await?;
         let _turn = tab.turn().await;
-        tab.make_leavable().await?;
+        let _leaving = tab.make_leavable().await?;
         tab.begin_action();
         let deadline = Instant::now() + self.timeout();
         let arrived = tab.unless_blocked(async {
@@ -119,7 +119,7 @@ impl Tool for NavigateBack {
 
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let tab = call.tab().await?;
-        tab.make_leavable().await?;
+        let _leaving = tab.make_leavable().await?;
         call.act(&tab, async { tab.go_back().await.map(|()| String::new()) }).await
     }
 }

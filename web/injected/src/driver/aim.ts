@@ -4,6 +4,7 @@ import { arm } from './guard';
 import { describe, type Described, elementFor, pageChanged, watchMeaning } from './identity';
 import { isStill, nextFrame } from './motion';
 import { isDisabled } from './roles';
+import { listensForClicks } from './tree';
 
 const ALIGNMENTS: ScrollLogicalPosition[] = ['center', 'end', 'start'];
 /** The centre first, then outwards. */
@@ -71,7 +72,9 @@ function findPoint(target: Element, surfaces: Element[]): Point | undefined {
       const hit = elementAt(point.x, point.y);
       if (!hit || !reaches(target, hit)) continue;
       const around = lineage(hit);
-      const inner = around.slice(0, Math.max(around.indexOf(target), 0)).find(part => part.matches(CONTROL));
+      const inner = around
+        .slice(0, Math.max(around.indexOf(target), 0))
+        .find(part => part.matches(`${CONTROL}, [onclick]`) || listensForClicks(part));
       if (!inner || (target instanceof HTMLLabelElement && target.control === inner)) return point;
       onInnerControl ??= point;
     }

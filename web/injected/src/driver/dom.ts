@@ -88,12 +88,31 @@ export function rectsOfContents(node: Node): DOMRect[] {
   return [...range.getClientRects()];
 }
 
+function rectsOfArea(area: HTMLAreaElement): DOMRect[] {
+  const image = [...document.images].find(({ useMap }) => useMap === `#${area.closest('map')?.name}`);
+  const numbers = area.coords.split(/[\s,]+/).map(Number);
+  const [x = 0, y = 0, radius = 0] = numbers;
+  const corners = /^circ/i.test(area.shape) ? [x - radius, y - radius, x + radius, y + radius] : numbers;
+  const [across, down] = [0, 1].map(axis => corners.filter((_, at) => at % 2 === axis)) as [number[], number[]];
+  const [left, top] = [Math.min(...across), Math.min(...down)];
+  return (image ? rectsOf(image) : []).map(whole =>
+    down.length < 2
+      ? whole
+      : new DOMRect(whole.x + left, whole.y + top, Math.max(...across) - left, Math.max(...down) - top),
+  );
+}
+
 /** The boxes that show the element: its own or, where it has none, those of its contents. */
 export function rectsOf(element: Element): DOMRect[] {
+  if (element instanceof HTMLAreaElement) return rectsOfArea(element);
   const style = getComputedStyle(element);
   if (style.visibility !== 'visible' || (style.display !== 'contents' && !element.checkVisibility())) return [];
   const hasArea = (rect: DOMRect): boolean => rect.width > 0 && rect.height > 0;
-  const own = [...element.getClientRects()].filter(hasArea);
+  // A straight line's box has no height or no width, but its stroke does.
+  const stroke = element instanceof SVGGeometryElement && style.stroke !== 'none' ? parseFloat(style.strokeWidth) : 0;
+  const widen = ({ x, y, width, height }: DOMRect): DOMRect =>
+    new DOMRect(x - stroke / 2, y - stroke / 2, width + stroke, height + stroke);
+  const own = [...element.getClientRects()].map(rect => (stroke ? widen(rect) : rect)).filter(hasArea);
   if (own.length > 0 || style.overflow !== 'visible') return own;
   return rectsOfContents(element.shadowRoot ?? element).filter(hasArea);
 }

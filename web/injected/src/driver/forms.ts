@@ -1,6 +1,6 @@
 // Readies fields for the keyboard, and sets those that only a native picker could.
 import { type Attempt, labelsOf, type Obstacle } from './aim';
-import { encloses, focusedElement, isVisible, lineage, squeeze } from './dom';
+import { encloses, focusedElement, isVisible, lineage } from './dom';
 import { describe, type Described, elementFor } from './identity';
 import { checkedState, isDisabled, isEditingHost, isReadOnly, roleOf } from './roles';
 import { isSecret } from './secrets';
@@ -18,11 +18,10 @@ const PICKED: Record<string, string | undefined> = {
 };
 /** A layer over this much of the screen is a modal's backdrop, not a floating label or a tooltip. */
 const BACKDROP_SHARE = 0.8;
-const OPTIONS_LISTED = 20;
 
 type Field = HTMLInputElement | HTMLTextAreaElement;
 
-function unsuited(reason: string): { obstacle: Obstacle } {
+export function unsuited(reason: string): { obstacle: Obstacle } {
   return { obstacle: { kind: 'unsuited', reason } };
 }
 
@@ -31,7 +30,7 @@ function isField(element: Element): element is Field {
 }
 
 /** A label stands for its control, and a wrapper for the one control in it. */
-function controlOf(element: Element, selector: string): Element {
+export function controlOf(element: Element, selector: string): Element {
   if (element.matches(selector) || (element instanceof HTMLElement && element.isContentEditable)) return element;
   const labelled = element.closest('label')?.control;
   const inside = [...(element.shadowRoot ?? element).querySelectorAll(selector)].filter(isVisible);
@@ -50,7 +49,7 @@ function backdropOver(element: Element): Element | undefined {
   return undefined;
 }
 
-function obstacleTo(control: Element): Obstacle | undefined {
+export function obstacleTo(control: Element): Obstacle | undefined {
   if (![control, ...labelsOf(control)].some(isVisible)) return { kind: 'hidden' };
   if (isDisabled(control)) return { kind: 'disabled' };
   if (isReadOnly(control)) return { kind: 'readOnly' };
@@ -59,7 +58,7 @@ function obstacleTo(control: Element): Obstacle | undefined {
   return backdrop && { kind: 'covered', by: describe(backdrop) };
 }
 
-function announceChange(control: Element): void {
+export function announceChange(control: Element): void {
   control.dispatchEvent(new Event('input', { bubbles: true, composed: true }));
   control.dispatchEvent(new Event('change', { bubbles: true }));
 }
@@ -102,10 +101,17 @@ export interface Typing {
   readonly keysOnly: boolean;
 }
 
-let typedInto: Element | undefined;
+interface Typed {
+  readonly field: HTMLElement;
+  readonly text: string;
+  readonly replace: boolean;
+  readonly byKeys: boolean;
+}
+
+let typed: Typed[] = [];
 
 /** Focuses the field and places the caret or, where only a picker could set it, sets it. */
-export function readyField(id: number, text: string, replace: boolean): Attempt<Typing> {
+export function readyField(id: number, text: string, replace: boolean, byKeys: boolean): Attempt<Typing> {
   const field = controlOf(elementFor(id), 'input:not([type=hidden]), textarea, [contenteditable]');
   const type = field instanceof HTMLInputElement ? field.type : 'text';
   const example = PICKED[type];
@@ -127,57 +133,46 @@ export function readyField(id: number, text: string, replace: boolean): Attempt<
     if (focusedElement() !== host) return { obstacle: { kind: 'unfocusable' } };
     placeCaret(field, replace);
   }
-  typedInto = field;
   const wasEmpty = (isField(field) ? field.value : field.textContent) === '';
   const keysOnly = !isField(field) && (!field.isContentEditable || roleOf(field) === 'spinbutton');
+  typed = typed.filter(earlier => earlier.field !== field);
+  if (!example && roleOf(field) !== 'spinbutton') typed.push({ field, text, replace, byKeys });
   return {
     ready: { element: describe(field), secret: isSecret(field), picked: example !== undefined, wasEmpty, keysOnly },
   };
 }
 
-/** Whether the field that was last typed into shows the text, give or take a mask's spaces, signs and case. */
-export function tookText(text: string): boolean {
-  if (!typedInto?.isConnected) return true;
-  const bare = (value: string): string => value.replace(/[^\p{L}\p{N}]/gu, '').toLowerCase();
-  return bare(isField(typedInto) ? typedInto.value : typedInto.textContent).includes(bare(text));
+/** Give or take case, and what a mask adds. A sign or a decimal point must stay. */
+function holds({ field, text, replace }: Typed): boolean {
+  const value = isField(field) ? field.value : field.innerText;
+  const ignored = /^-?\d*[.,]?\d*$/.test(text) && /[-.,]/.test(text) ? /[^\d.,-]/g : /[^\p{L}\p{N}]/gu;
+  const [held, wanted] = [value, text].map(words => words.replace(ignored, '').toLowerCase()) as [string, string];
+  return replace ? held === wanted : held.endsWith(wanted);
 }
 
-/** `custom`: not a `<select>`, so Rust must click its way to the options. */
-export function selectOptions(id: number, wanted: string[]): Attempt<{ element: Described; custom: boolean }> {
-  const select = controlOf(elementFor(id), 'select');
-  if (!(select instanceof HTMLSelectElement)) {
-    const offersOptions = select.matches('[role=combobox], [role=listbox], [aria-haspopup=listbox]');
-    return offersOptions
-      ? { ready: { element: describe(select), custom: true } }
-      : unsuited('is not a <select>, combobox or listbox');
-  }
-  if (!select.multiple && wanted.length !== 1) return unsuited('takes exactly one option');
-  const obstacle = obstacleTo(select);
-  if (obstacle) return { obstacle };
-
-  const options = [...select.options];
-  const chosen = new Set<HTMLOptionElement>();
-  for (const text of wanted) {
-    const label = (option: HTMLOptionElement): string => squeeze(option.label);
-    const option =
-      options.find(one => label(one) === squeeze(text)) ??
-      options.find(one => one.value === text) ??
-      options.find(one => label(one).toLowerCase() === squeeze(text).toLowerCase());
-    if (!option)
-      return { obstacle: { kind: 'noOption', wanted: text, options: options.slice(0, OPTIONS_LISTED).map(label) } };
-    if (option.matches(':disabled')) return unsuited('has that option disabled');
-    chosen.add(option);
-  }
-  select.focus();
-  for (const option of options) option.selected = chosen.has(option);
-  announceChange(select);
-  return { ready: { element: describe(select), custom: false } };
+/** The fields that have been typed into since the last call, and do not hold their text. */
+export function untaken(): Described[] {
+  // Keys follow the focus, as through the boxes of a code.
+  const counts = ({ field, byKeys }: Typed): boolean => field.isConnected && (!byKeys || focusedElement() === field);
+  return typed
+    .splice(0)
+    .filter(one => counts(one) && !holds(one))
+    .map(({ field }) => describe(field));
 }
 
-export function isChecked(id: number): Attempt<boolean> {
+/** A modal's backdrop over a frame is in the way of its fields too. */
+export function frameIsOpen(ownerId: number): Attempt<null> {
+  const backdrop = backdropOver(elementFor(ownerId));
+  return backdrop ? { obstacle: { kind: 'covered', by: describe(backdrop) } } : { ready: null };
+}
+
+/** Null for a box that is neither ticked nor clear. */
+export function isChecked(id: number): Attempt<boolean | null> {
   const box = controlOf(elementFor(id), 'input, [role=checkbox], [role=radio], [role=switch]');
   const state = checkedState(box, roleOf(box));
-  return state === undefined ? unsuited('is not a checkbox, radio button or switch') : { ready: state === true };
+  return state === undefined
+    ? unsuited('is not a checkbox, radio button or switch')
+    : { ready: state === 'mixed' ? null : state };
 }
 
 export function takesSeveralFiles(id: number): Attempt<boolean> {

@@ -1,11 +1,13 @@
 // Runs in our isolated world in every frame. Rust calls these functions through crates/page/src/script.rs.
 import { aim, aimThroughFrame, type Attempt, type Point, scrollTo, throughFrame } from './aim';
-import { allRoots, isVisible, openRoot } from './dom';
-import { isChecked, readyField, selectOptions, takesSeveralFiles, tookText } from './forms';
+import { allRoots, isVisible, lineage, openRoot } from './dom';
+import { frameIsOpen, isChecked, readyField, takesSeveralFiles, untaken } from './forms';
 import { isDragging, verdict } from './guard';
-import { describe, type Described, elementFor, idOf, pageChanged, readPage, Stale } from './identity';
+import { describe, type Described, describeWithItem, elementFor, idOf, pageChanged, readPage, Stale } from './identity';
 import { finishAnimations, nextFrame } from './motion';
-import { byOptionName, bySelector, byWords, extract } from './query';
+import { isListOpen, optionToClick, selectOptions } from './options';
+import { bySelector, byWords, extract } from './query';
+import { newSecrets } from './secrets';
 import { nodesAt, snapshot } from './snapshot';
 
 interface Box extends Point {
@@ -20,12 +22,14 @@ const methods = {
   verdict,
   isDragging,
   readyField,
-  tookText,
+  untaken,
+  frameIsOpen,
   selectOptions,
   isChecked,
   bySelector,
   byWords,
-  byOptionName,
+  isListOpen,
+  optionToClick,
   extract,
   finishAnimations,
   nodesAt,
@@ -47,8 +51,16 @@ const methods = {
     const element = elementFor(id);
     if (!isVisible(element)) return { obstacle: { kind: 'hidden' } };
     scrollTo(element, 'nearest');
-    const { x, y, width, height } = element.getBoundingClientRect();
-    return { ready: { x, y, width, height } };
+    let { left, top, right, bottom } = element.getBoundingClientRect();
+    // Outside a box that scrolls or clips it, the picture would show other things.
+    for (const around of lineage(element).slice(1)) {
+      const isClip = !around.matches('html, body') && getComputedStyle(around).overflow !== 'visible';
+      const clip = around.getBoundingClientRect();
+      if (!isClip || clip.right <= left || clip.left >= right || clip.bottom <= top || clip.top >= bottom) continue;
+      [left, top] = [Math.max(left, clip.left), Math.max(top, clip.top)];
+      [right, bottom] = [Math.min(right, clip.right), Math.min(bottom, clip.bottom)];
+    }
+    return { ready: { x: left, y: top, width: right - left, height: bottom - top } };
   },
 
   boxThroughFrame(ownerId: number, box: Box): Box {
@@ -82,9 +94,9 @@ async function call(method: keyof typeof methods, ...args: unknown[]): Promise<s
     answer = { value: (await (methods[method] as (...args: unknown[]) => unknown)(...args)) ?? null };
   } catch (error) {
     if (!(error instanceof Stale)) throw error;
-    answer = { stale: error.successor ? describe(error.successor) : null };
+    answer = { stale: error.successor ? describeWithItem(error.successor) : null };
   }
-  return JSON.stringify(answer);
+  return JSON.stringify({ answer, secrets: newSecrets() });
 }
 
 globalThis.onebrowser ??= { call, elementFor };

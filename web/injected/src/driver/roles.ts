@@ -29,6 +29,8 @@ const ROLES_BY_TAG: Record<string, string | undefined> = {
   iframe: 'iframe',
   frame: 'iframe',
   summary: 'button',
+  s: 'deletion',
+  strike: 'deletion',
   canvas: 'canvas',
   video: 'video',
   audio: 'audio',
@@ -42,7 +44,11 @@ export function isEditingHost(element: Element): boolean {
 
 export function roleOf(element: Element): string {
   const tag = element.localName;
-  if (tag === 'iframe') return tag;
+  const holdsPage =
+    tag === 'object'
+      ? (element as HTMLObjectElement).contentWindow
+      : tag === 'embed' && element.matches('[type*=html], [src*=".htm"]');
+  if (tag === 'iframe' || holdsPage) return 'iframe';
   if (element instanceof HTMLInputElement && element.type === 'file') return 'button';
   const role = getAriaRole(element) ?? ROLES_BY_TAG[tag];
   if (role && role !== 'generic' && !PLAIN.has(role)) return role;
@@ -121,9 +127,10 @@ export function valueOf(element: Element, role: string): string | undefined {
   return undefined;
 }
 
-/** A clue to a control's purpose: an empty field's placeholder, or what the markup calls a control with no name. */
+/** Why a field is invalid, an empty one's placeholder, or what the markup calls a control with no name. */
 export function hintOf(element: Element, name: string, text: string): string {
   const attribute = (key: string): string => squeeze(element.getAttribute(key) ?? '');
+  if (element.matches(':user-invalid')) return (element as HTMLInputElement).validationMessage;
   if (text) return '';
   const placeholder = element.hasAttribute('placeholder') ? attribute('placeholder') : '';
   if (name) return placeholder === name ? '' : placeholder;

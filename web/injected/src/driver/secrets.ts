@@ -1,4 +1,4 @@
-// Keeps what password fields hold inside the page.
+// Keeps what password fields hold out of snapshots.
 
 export const MASK = '••••••';
 /** Shorter values would match ordinary text. */
@@ -9,7 +9,10 @@ const secretFields = new Set<HTMLInputElement>();
 
 export function isSecret(element: Element): boolean {
   if (!(element instanceof HTMLInputElement)) return false;
-  if (element.type === 'password' || /\b(current|new)-password\b/.test(element.autocomplete)) secretFields.add(element);
+  const isDotted =
+    getComputedStyle(element).getPropertyValue('-webkit-text-security') !== 'none' && element.isConnected;
+  if (element.type === 'password' || isDotted || /\b(current|new)-password\b/.test(element.autocomplete))
+    secretFields.add(element);
   return secretFields.has(element);
 }
 
@@ -17,6 +20,15 @@ export function isSecret(element: Element): boolean {
 export function findSecrets(): void {
   for (const field of secretFields) if (!field.isConnected) secretFields.delete(field);
   for (const field of document.querySelectorAll('input[type=password]')) isSecret(field);
+}
+
+const reported = new WeakMap<HTMLInputElement, string>();
+
+/** What the password fields have come to hold, however it got there. Rust masks it wherever it turns up next. */
+export function newSecrets(): string[] {
+  const changed = [...secretFields].filter(field => field.value && reported.get(field) !== field.value);
+  for (const field of changed) reported.set(field, field.value);
+  return changed.map(field => field.value);
 }
 
 export function hideSecrets(text: string): string {

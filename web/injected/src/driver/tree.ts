@@ -2,13 +2,29 @@
 import { beginAriaCaches, endAriaCaches } from 'ivya/utils';
 import { LISTENS_FOR_CLICKS } from '../signals';
 import { isVisible, squeeze } from './dom';
+import { generatedText, mayHaveGeneratedText } from './generated';
+import { isCollapsed, isScrollable, separatorAfter, separatorBefore } from './layout';
 import { CONTROLS, hasAuthoredName, NAMED_BY_CONTENT, nameOf, roleOf, statesOf, valueOf } from './roles';
 import { findSecrets } from './secrets';
 
 const LONGEST_NAME = 200;
 /** Deeper than HTML can nest, only the leaves are read, or the stack would overflow. */
 const DEEPEST = 520;
-const SKIPPED_TAGS = new Set(['script', 'style', 'noscript', 'template', 'head', 'datalist']);
+const SKIPPED_TAGS = new Set([
+  'script',
+  'style',
+  'noscript',
+  'template',
+  'head',
+  'datalist',
+  'defs',
+  'symbol',
+  'clipPath',
+  'mask',
+  'pattern',
+  'marker',
+  'area',
+]);
 const ITEM_ROLES = new Set(['row', 'listitem', 'article', 'option', 'treeitem']);
 /** Worth a line even with no name and no content. */
 const KEPT_EMPTY = new Set([
@@ -63,6 +79,10 @@ addEventListener(LISTENS_FOR_CLICKS, event => {
   if (element instanceof Element) clickListeners.add(element);
 });
 
+export function listensForClicks(element: Element): boolean {
+  return clickListeners.has(element);
+}
+
 export function isElementNode(child: Child): child is TreeNode {
   return 'element' in child;
 }
@@ -71,6 +91,7 @@ class Walk {
   readonly shadowRoots: ShadowRoot[] = [];
   readonly childless: Element[] = [];
   private depth = 0;
+  private readonly decorated = new Set(mayHaveGeneratedText(document));
   /** The text run that further inline text joins. */
   private openRun: TextRun | undefined;
 
@@ -81,14 +102,21 @@ class Walk {
       return;
     }
     const root = element.shadowRoot instanceof ShadowRoot ? element.shadowRoot : undefined;
-    if (root) this.shadowRoots.push(root);
-    else if (!element.firstChild) this.childless.push(element);
+    if (root) {
+      this.shadowRoots.push(root);
+      for (const inner of mayHaveGeneratedText(root)) this.decorated.add(inner);
+    } else if (!element.firstChild) {
+      this.childless.push(element);
+    }
+    const isDecorated = inherited.showsText && this.decorated.has(element);
+    if (isDecorated) this.addText(element, generatedText(element, '::before'), into);
     if (++this.depth === DEEPEST) {
       for (const inner of element.querySelectorAll(':not(:has(*))')) this.visit(inner, into, inherited);
     } else {
       for (let node = (root ?? element).firstChild; node; node = node.nextSibling) this.visit(node, into, inherited);
     }
     this.depth--;
+    if (isDecorated) this.addText(element, generatedText(element, '::after'), into);
   }
 
   private visit(node: Node, into: Child[], inherited: Inherited): void {
@@ -149,9 +177,16 @@ class Walk {
       !listens &&
       (display === 'inline' || display === 'contents' || (outer.preformatted && display.startsWith('inline')))
     ) {
-      return this.visitChildren(element, into, inherited);
+      const isSpaced = display === 'inline' && !outer.preformatted;
+      if (isSpaced && this.openRun) this.openRun.text += separatorBefore(element, style, this.openRun.text);
+      this.visitChildren(element, into, inherited);
+      if (isSpaced && this.openRun) this.openRun.text += separatorAfter(element, style);
+      return;
     }
 
+    const overflow =
+      display === 'inline' || display.startsWith('table-') || !element.firstChild ? 'visible' : style.overflowY;
+    if (isCollapsed(element, overflow)) return;
     const node: TreeNode = {
       element: subject,
       role,
@@ -167,7 +202,7 @@ class Walk {
     this.fill(node, element, tag, style, inherited);
     this.openRun = undefined;
 
-    if (plain && node.children.length > 0 && !isScrollable(element, style)) {
+    if (plain && node.children.length > 0 && !isScrollable(element, overflow)) {
       for (const child of node.children) into.push(child);
     } else if (this.describe(node, inherited, plain, listens)) {
       into.push(node);
@@ -182,6 +217,7 @@ class Walk {
     if ((value !== undefined && node.element === element && !element.firstChild) || tag === 'textarea') return;
     if (node.role === 'iframe' || tag === 'video' || tag === 'audio') return;
     if (element instanceof HTMLSelectElement) return addOptions(node, element);
+    if (element instanceof HTMLImageElement && element.useMap) return addAreas(node, element);
 
     if (tag === 'details' && !element.hasAttribute('open')) {
       const summary = element.querySelector(':scope > summary');
@@ -239,9 +275,21 @@ function repeatsName(child: Child, name: string): boolean {
   return isElementNode(child) && child.role === 'img' && name.includes(child.name);
 }
 
-function isScrollable(element: Element, style: CSSStyleDeclaration): boolean {
-  const { overflowY } = style;
-  return (overflowY === 'auto' || overflowY === 'scroll') && element.scrollHeight > element.clientHeight + 1;
+function addAreas(node: TreeNode, image: HTMLImageElement): void {
+  const map = [...document.querySelectorAll('map')].find(({ name }) => image.useMap === `#${name}`);
+  for (const area of map?.querySelectorAll('area') ?? []) {
+    const name = squeeze(area.alt || area.title);
+    node.children.push({
+      element: area,
+      role: 'link',
+      item: node.item,
+      interactive: true,
+      name,
+      states: '',
+      text: '',
+      children: [],
+    });
+  }
 }
 
 function addOptions(node: TreeNode, select: HTMLSelectElement): void {

@@ -11,11 +11,13 @@ const expected = slot<Work | undefined>();
 const otherEnd = slot<MessagePort>();
 
 function receiveFrom(source: EventTarget): void {
-  listen(source, 'message', () => {
+  const receive = (): void => {
     const work = expected.read(source);
     expected.write(source, undefined);
     resume(work);
-  });
+  };
+  listen(source, 'message', receive);
+  listen(source, 'error', receive);
 }
 
 function expectAt(source: unknown, label: string, patience: number): void {
@@ -34,7 +36,13 @@ export function followMessages(): void {
     receiveFrom(port1);
     receiveFrom(port2);
   });
-  for (const name of ['Worker', 'WebSocket', 'EventSource', 'BroadcastChannel']) onCreate(name, receiveFrom);
+  for (const name of ['Worker', 'BroadcastChannel']) onCreate(name, receiveFrom);
+  for (const name of ['WebSocket', 'EventSource']) {
+    onCreate<EventTarget>(name, source => {
+      receiveFrom(source);
+      expectAt(source, `a ${name}`, SOCKET_PATIENCE_MS);
+    });
+  }
 
   wrap(MessagePort.prototype, 'postMessage', (call, port) => {
     const receiver = otherEnd.read(port);

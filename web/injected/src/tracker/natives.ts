@@ -15,6 +15,9 @@ const { toString } = Function.prototype;
 const { get, set } = WeakMap.prototype;
 /* eslint-enable */
 
+const DIGITS_IN_A_TIME = 13;
+const LONGEST_COMPARED = 2000;
+
 export type Callback = (...args: unknown[]) => unknown;
 
 export function listen(target: unknown, type: string, listener: (event: Event) => void): void {
@@ -27,6 +30,21 @@ export function chain(promise: unknown, resolved: (value: unknown) => unknown, r
 
 export function sourceOf(callback: Callback): string {
   return apply(toString, callback, []);
+}
+
+/** The text without its long numbers, such as the timestamps that defeat caches. */
+export function withoutTimes(text: string): string {
+  let kept = '';
+  let digits = '';
+  for (let at = 0; at <= text.length && at < LONGEST_COMPARED; at++) {
+    const character = text[at] ?? '';
+    if (character >= '0' && character <= '9') digits += character;
+    else {
+      kept += (digits.length < DIGITS_IN_A_TIME ? digits : '') + character;
+      digits = '';
+    }
+  }
+  return kept;
 }
 
 export interface Slot<Value> {

@@ -1,9 +1,22 @@
 // Follows requests, and the other built-ins that answer with a promise or an event.
-import { chain, listen, slot, wrap } from './natives';
+import { chain, listen, slot, withoutTimes, wrap } from './natives';
 import { begin, drop, HORIZON_MS, resume, type Work } from './work';
 
 /** A stream may never end, so each read is given only a moment. */
 const STREAM_PATIENCE_MS = 250;
+
+/** Methods whose promises settle soon, by their class. */
+const BRIEF_PROMISES = {
+  Cache: 'add addAll delete keys match put',
+  CacheStorage: 'delete has keys match open',
+  Clipboard: 'readText writeText',
+  CookieStore: 'delete get getAll set',
+  HTMLImageElement: 'decode',
+  LockManager: 'request',
+  Permissions: 'query',
+  Scheduler: 'postTask yield',
+  SubtleCrypto: 'decrypt deriveBits deriveKey digest encrypt importKey sign verify',
+};
 
 const NativeRequest = Request;
 
@@ -32,8 +45,12 @@ function followPromise(
   });
 }
 
-function request(url: string): Work {
-  return begin(`a request to ${url}`, url);
+let uploads = 0;
+
+/** Requests that differ in their bodies are a job, and those that differ only in a timestamp are a poll. */
+function request(url: string, body?: unknown): Work {
+  const content = typeof body === 'string' ? body : body ? ++uploads : '';
+  return begin(`a request to ${url}`, withoutTimes(`${url} ${content}`));
 }
 
 function trackFetch(args: unknown[]): Work | undefined {
@@ -42,7 +59,10 @@ function trackFetch(args: unknown[]): Work | undefined {
   try {
     // A beacon is rarely awaited, but some apps save with one.
     if (isBeacon) return begin('a beacon', 'beacon', 0, STREAM_PATIENCE_MS);
-    return request(input instanceof NativeRequest ? input.url : `${input as string}`);
+    return request(
+      input instanceof NativeRequest ? input.url : `${input as string}`,
+      (args[1] as RequestInit | null | undefined)?.body,
+    );
   } catch {
     return undefined; // fetch rejects a URL that has no text, too
   }
@@ -63,9 +83,9 @@ function followXhr(): void {
     urls.write(xhr, `${args[1] as string}`);
     return result;
   });
-  wrap(XMLHttpRequest.prototype, 'send', (call, xhr) => {
+  wrap(XMLHttpRequest.prototype, 'send', (call, xhr, args) => {
     const result = call();
-    if ((xhr as XMLHttpRequest).readyState !== DONE) sent.write(xhr, request(urls.read(xhr) ?? ''));
+    if ((xhr as XMLHttpRequest).readyState !== DONE) sent.write(xhr, request(urls.read(xhr) ?? '', args[0]));
     return result;
   });
 }
@@ -99,10 +119,14 @@ export function followRequests(): void {
   followEvents(IDBDatabase.prototype, 'transaction', 'IndexedDB', 'complete', 'abort');
 
   const optional = window as unknown as Record<string, { prototype: object } | undefined>;
-  for (const name of ['postTask', 'yield']) followPromise(optional.Scheduler?.prototype, name, briefly('a task'));
-  for (const name of ['digest', 'encrypt', 'decrypt', 'sign', 'verify', 'importKey', 'deriveKey', 'deriveBits']) {
-    followPromise(optional.SubtleCrypto?.prototype, name, briefly('cryptography'));
+  for (const [owner, names] of Object.entries(BRIEF_PROMISES)) {
+    for (const name of names.split(' ')) followPromise(optional[owner]?.prototype, name, briefly(owner));
   }
-  for (const name of ['writeText', 'readText'])
-    followPromise(optional.Clipboard?.prototype, name, briefly('the clipboard'));
+  wrap(Document.prototype, 'startViewTransition', call => {
+    const transition = call() as ViewTransition;
+    const work = briefly('a view transition')();
+    const done = (): void => resume(work);
+    chain(transition.updateCallbackDone, done, done);
+    return transition;
+  });
 }
