@@ -11,7 +11,7 @@ run: build
 	scripts/install-browsers run
 	ONEBROWSER=$(BINARY) examples/tour.sh
 
-test: build browsers $(PACKAGES)
+test: build browsers $(PACKAGES) tests/.venv/installed
 	cargo test --locked
 	$(NODE_TEST) tests/*.test.mjs
 	CHROME=$$(scripts/browser-path full) $(NODE_TEST) $(PAGE_TESTS)
@@ -28,6 +28,7 @@ lint: build $(PACKAGES)
 bench: browsers $(PACKAGES)
 	cargo build --locked --release
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/speed.mjs
+	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/tests.mjs
 
 docs: build
 	$(BINARY) tools > docs/tools.md
@@ -43,3 +44,8 @@ node_modules/.package-lock.json: package-lock.json
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci
+
+tests/.venv/installed: tests/requirements.txt | browsers
+	python3 -m venv tests/.venv
+	tests/.venv/bin/pip install --quiet --requirement $<
+	touch $@

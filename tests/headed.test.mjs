@@ -1,19 +1,8 @@
 // With a display, here Xvfb: one window, which outlasts its client.
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { button, eventually, fullChromium, Home, isRunning, siteFor } from './support.mjs';
-
-async function display(context) {
-  const xvfb = spawn('Xvfb', ['-displayfd', '1', '-screen', '0', '1400x900x24', '-nolisten', 'tcp'], { stdio: ['ignore', 'pipe', 'ignore'] });
-  context.after(() => xvfb.kill());
-  const env = { DISPLAY: `:${String(await once(xvfb.stdout, 'data')).trim()}` };
-  const windows = () => execFileSync('xwininfo', ['-root', '-children'], { env: { ...process.env, ...env } }).toString()
-    .match(/".* - (Chromium|Google Chrome[^"]*)"/g) ?? [];
-  return { env, windows };
-}
+import { button, display, eventually, fullChromium, Home, isRunning, siteFor } from './support.mjs';
 
 test('clients share one window, which stays and is picked up', async context => {
   const home = Home.for(context, { ONEBROWSER_CHROME: fullChromium, ONEBROWSER_GRACE: '0.5' });

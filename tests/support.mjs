@@ -1,6 +1,7 @@
 // Real clients against the real binary and a real Chromium, each test file in a home folder of its own.
 import assert from 'node:assert/strict';
 import { execFile, execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { after, test } from 'node:test';
@@ -155,6 +156,16 @@ export async function siteFor(context, pages, folders) {
   const site = await serve(typeof pages === 'string' ? { '/': pages } : pages, folders);
   context.after(() => site.close());
   return site;
+}
+
+/** A virtual display, and a way to list the browser windows on it. */
+export async function display(context) {
+  const xvfb = spawn('Xvfb', ['-displayfd', '1', '-screen', '0', '1400x900x24', '-nolisten', 'tcp'], { stdio: ['ignore', 'pipe', 'ignore'] });
+  context.after(() => xvfb.kill());
+  const env = { DISPLAY: `:${String(await once(xvfb.stdout, 'data')).trim()}` };
+  const windows = () => execFileSync('xwininfo', ['-root', '-children'], { env: { ...process.env, ...env } }).toString()
+    .match(/".* - (Chromium|Google Chrome[^"]*)"/g) ?? [];
+  return { env, windows };
 }
 
 let shared;
