@@ -5,7 +5,7 @@ NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-report
 # These depend on the kind of Chromium, so they run on both.
 PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer settling snapshot))
 
-.PHONY: run test lint bench docs build browsers
+.PHONY: run test lint bench docs build browsers playground
 
 run: build
 	scripts/install-browsers run
@@ -18,12 +18,14 @@ test: build browsers $(PACKAGES) tests/.venv/installed
 	for kind in shell full; do CHROME=$$(scripts/browser-path $$kind) ONEBROWSER=$(BINARY) node bench/gauntlet.mjs || exit; done
 
 lint: build $(PACKAGES)
+	$(MAKE) playground
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
-	npx prettier --check '**/*.ts'
+	npx prettier --check '**/*.{ts,tsx}' 'web/playground/src/**/*.css'
 	npx eslint --max-warnings 0 .
 	npx tsc --project web/injected
 	npx tsc --project web/preload
+	npx tsc --project web/playground
 
 bench: browsers $(PACKAGES)
 	cargo build --locked --release
@@ -35,6 +37,10 @@ docs: build
 
 build:
 	cargo build --locked
+
+# A debug build reads these files from disk, so it needs no new build or restart.
+playground:
+	node web/playground/build.mjs
 
 browsers:
 	scripts/install-browsers test

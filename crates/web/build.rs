@@ -1,6 +1,6 @@
-//! Bundles the scripts in web/, so that `cargo build` alone makes the whole binary.
+//! Installs the npm packages and bundles the scripts in web/, so that `cargo build` alone makes the whole binary.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 use std::{env, fs};
 
@@ -14,16 +14,20 @@ fn main() {
         run(&web, "npm", &["ci", "--ignore-scripts", "--no-audit", "--no-fund"]);
     }
     run(&web, "node", &["build.mjs", &env::var("OUT_DIR").expect("Cargo sets OUT_DIR")]);
+    println!("cargo::metadata=node={}", find("node").display());
 }
 
-fn run(folder: &Path, program: &str, args: &[&str]) {
-    let Ok(path) = which::which(program) else {
+fn find(program: &str) -> PathBuf {
+    which::which(program).unwrap_or_else(|_| {
         eprintln!(
             "Building onebrowser needs Node.js 20 or later, but `{program}` is not on PATH. Running it does not."
         );
-        exit(1);
-    };
-    if !Command::new(path).args(args).current_dir(folder).status().is_ok_and(|status| status.success()) {
+        exit(1)
+    })
+}
+
+fn run(folder: &Path, program: &str, args: &[&str]) {
+    if !Command::new(find(program)).args(args).current_dir(folder).status().is_ok_and(|status| status.success()) {
         eprintln!("`{program} {}` failed in {}", args.join(" "), folder.display());
         exit(1);
     }

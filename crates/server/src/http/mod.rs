@@ -1,5 +1,6 @@
 //! The HTTP edge.
 
+mod assets;
 mod cdp;
 mod error;
 mod guard;
@@ -34,6 +35,7 @@ pub(crate) async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Res
         .layer(middleware::from_fn_with_state(server.clone(), guard::require_token))
         .route("/cdp/{id}/{key}", get(cdp::connect))
         .route("/healthz", get(async || Json(json!({ "status": "ok" }))))
+        .merge(assets::routes())
         .layer(guard::cors())
         .layer(middleware::from_fn_with_state(server.clone(), guard::refuse_foreigners))
         .with_state(server);

@@ -1,0 +1,3 @@
+import { EmptyState, mount } from './ui';
+
+mount(<EmptyState title="onebrowser" />);

@@ -1,0 +1,12 @@
+export { Badge, type Tone } from './Badge';
+export { Banner } from './Banner';
+export { Button, IconButton } from './Button';
+export { cn } from './cn';
+export { ConfirmDialog, Dialog, DialogActions } from './Dialog';
+export { EmptyState } from './EmptyState';
+export { Field, Input, Switch, Textarea } from './Field';
+export { mount } from './mount';
+export { Select, type Option } from './Select';
+export { Spinner } from './Spinner';
+export { toast } from './toast';
+export { Tooltip } from './Tooltip';
