@@ -13,6 +13,7 @@ run: build
 
 test: build browsers $(PACKAGES) tests/.venv/installed
 	cargo test --locked
+	cd web && node --import tsx --test --test-reporter=spec playground/tests/*.test.mjs
 	$(NODE_TEST) tests/*.test.mjs
 	CHROME=$$(scripts/browser-path full) $(NODE_TEST) $(PAGE_TESTS)
 	for kind in shell full; do CHROME=$$(scripts/browser-path $$kind) ONEBROWSER=$(BINARY) node bench/gauntlet.mjs || exit; done

@@ -1,3 +1,6 @@
-import { EmptyState, mount } from './ui';
+import { App } from './app/App';
+import { start } from './app/start';
+import { mount } from './ui';
 
-mount(<EmptyState title="onebrowser" />);
+start();
+mount(<App />);

@@ -30,7 +30,9 @@ pub(super) fn routes() -> Router<Arc<Server>> {
 
 /// A file of the bundle, such as `live.html`. `frame_ancestors` says who may frame it, in the words of a CSP.
 pub(super) fn file(name: &str, frame_ancestors: &str, request: &HeaderMap) -> Result<Response, Failure> {
-    let file = Files::get(name).ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "There is no such file."))?;
+    // A debug build looks on disk, where `..` would lead somewhere.
+    let file = (!name.contains("..")).then(|| Files::get(name)).flatten();
+    let file = file.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "There is no such file."))?;
     let version = format!("\"{}\"", BASE64_URL_SAFE_NO_PAD.encode(file.metadata.sha256_hash()));
     let is_cached = request.get(IF_NONE_MATCH).is_some_and(|known| *known == version);
     let headers = [

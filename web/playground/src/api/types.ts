@@ -36,3 +36,5 @@ export interface Action {
 }
 
 export const hasEnded = (session: Session): boolean => session.status === 'stopped' || session.status === 'error';
+export type NewSession = Record<string, unknown>;
+export type Download = { filename: string; size: number; timestamp: string };

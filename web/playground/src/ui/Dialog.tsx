@@ -4,9 +4,12 @@ import { useRef, type ReactNode } from 'react';
 import { Button } from './Button';
 import { cn } from './cn';
 
-interface DialogProps {
+export interface Openable {
   open: boolean;
   onOpenChange: (open: boolean) => void;
+}
+
+interface DialogProps extends Openable {
   title: string;
   description?: ReactNode;
   /** A `max-w-` here sets the width. */
@@ -46,8 +49,8 @@ export function Dialog({ open, onOpenChange, title, description, className, chil
 }
 
 /** The row of buttons that ends a dialog. */
-export function DialogActions({ children }: { children: ReactNode }): ReactNode {
-  return <div className="mt-5 flex justify-end gap-2">{children}</div>;
+export function DialogActions({ className, children }: { className?: string; children: ReactNode }): ReactNode {
+  return <div className={cn('mt-5 flex justify-end gap-2', className)}>{children}</div>;
 }
 
 interface ConfirmDialogProps extends Omit<DialogProps, 'children'> {

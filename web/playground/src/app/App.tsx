@@ -1,0 +1,54 @@
+import { WifiOff } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { ProfilesDialog } from '../profiles/ProfilesDialog';
+import { DownloadsDialog } from '../sessions/DownloadsDialog';
+import { EndDialog } from '../sessions/EndDialog';
+import { NewSessionDialog } from '../sessions/NewSessionDialog';
+import { commands, useStore } from '../store';
+import { Banner, EmptyState } from '../ui';
+import { Panel } from './Panel';
+import { Sidebar } from './Sidebar';
+import { SignedOut } from './SignedOut';
+import { Stage } from './Stage';
+
+export function App(): ReactNode {
+  const access = useStore(state => state.access);
+  const isLost = useStore(state => state.connection === 'lost');
+  if (access === 'signedOut') return <SignedOut />;
+  if (access === 'signingIn') return <EmptyState title="Signing in…" />;
+  return (
+    <div className="flex h-full flex-col overflow-hidden">
+      {isLost && (
+        <section aria-label="Connection">
+          <Banner tone="warning" icon={WifiOff} className="border-b">
+            <strong className="font-semibold">Reconnecting to the server…</strong> If it has stopped,{' '}
+            <code>onebrowser open</code> starts it again.
+          </Banner>
+        </section>
+      )}
+      <div className="flex min-h-0 flex-1">
+        <Sidebar />
+        <Stage />
+        <Panel />
+      </div>
+      <Dialogs />
+    </div>
+  );
+}
+
+function Dialogs(): ReactNode {
+  const dialog = useStore(state => state.dialog);
+  const open = { open: true, onOpenChange: commands.closeDialog };
+  switch (dialog?.name) {
+    case 'newSession':
+      return <NewSessionDialog {...open} />;
+    case 'profiles':
+      return <ProfilesDialog {...open} />;
+    case 'downloads':
+      return <DownloadsDialog {...open} />;
+    case 'end':
+      return <EndDialog {...open} sessionId={dialog.sessionId} />;
+    default:
+      return null;
+  }
+}

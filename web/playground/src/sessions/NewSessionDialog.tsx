@@ -1,0 +1,82 @@
+import { CircleAlert } from 'lucide-react';
+import { useState, useTransition, type FormEvent, type ReactNode } from 'react';
+import { messageOf } from '../lib/errors';
+import { ProfilePicker } from '../profiles/ProfilePicker';
+import { commands, useStore } from '../store';
+import { Banner, Button, Dialog, DialogActions, Field, Input, Switch, toast, type Openable } from '../ui';
+
+const minutes = { type: 'number', required: true, min: 0, step: 'any' };
+
+export function NewSessionDialog(dialog: Openable): ReactNode {
+  const [url, setUrl] = useState('');
+  const [profileName, setProfileName] = useState<string>();
+  const [maxDuration, setMaxDuration] = useState('20');
+  const [idleTimeout, setIdleTimeout] = useState('5');
+  const [recording, setRecording] = useState(true);
+  const [error, setError] = useState<string>();
+  const [isStarting, start] = useTransition();
+
+  function submit(event: FormEvent): void {
+    event.preventDefault();
+    if (isStarting) return;
+    setError(undefined);
+    const timeout = { maxDuration: Number(maxDuration), idleTimeout: Number(idleTimeout) };
+    // A slow page may load after this dialog was closed, and another opened.
+    const opened = useStore.getState().dialog;
+    const isStillOpen = (): boolean => useStore.getState().dialog === opened;
+    start(async () => {
+      try {
+        await commands.createSession({
+          initialUrl: url.trim() || undefined,
+          profileName,
+          config: { timeout, recording },
+        });
+        if (isStillOpen()) dialog.onOpenChange(false);
+      } catch (failure) {
+        if (isStillOpen()) setError(messageOf(failure));
+        else toast.error(failure);
+      }
+    });
+  }
+
+  return (
+    <Dialog {...dialog} title="New Session" description="A browser of its own, for you or the chat agent to drive.">
+      <form onSubmit={submit} className="flex flex-col gap-4">
+        <Field label="Start URL" hint="Leave it empty for a blank page.">
+          <Input
+            value={url}
+            onChange={event => setUrl(event.target.value)}
+            placeholder="example.com"
+            inputMode="url"
+            spellCheck={false}
+          />
+        </Field>
+        <Field label="Profile">
+          <ProfilePicker value={profileName} onChange={setProfileName} />
+        </Field>
+        <div className="grid grid-cols-2 gap-3">
+          <Field label="Max duration (minutes)">
+            <Input {...minutes} value={maxDuration} onChange={event => setMaxDuration(event.target.value)} />
+          </Field>
+          <Field label="Idle timeout (minutes)">
+            <Input {...minutes} value={idleTimeout} onChange={event => setIdleTimeout(event.target.value)} />
+          </Field>
+        </div>
+        <Field label="Record for replay" className="flex-row items-center justify-between">
+          <Switch checked={recording} onCheckedChange={setRecording} />
+        </Field>
+        {error && (
+          <Banner tone="danger" icon={CircleAlert} className="rounded-lg">
+            {error}
+          </Banner>
+        )}
+        <DialogActions className="mt-1">
+          <Button onClick={() => dialog.onOpenChange(false)}>Cancel</Button>
+          <Button type="submit" variant="primary" busy={isStarting}>
+            Create session
+          </Button>
+        </DialogActions>
+      </form>
+    </Dialog>
+  );
+}
