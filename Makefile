@@ -35,6 +35,7 @@ bench: browsers $(PACKAGES)
 
 docs: build
 	$(BINARY) tools > docs/tools.md
+	$(BINARY) openapi > docs/openapi.json
 
 build:
 	cargo build --locked

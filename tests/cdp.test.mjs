@@ -203,13 +203,18 @@ test('/rpc answers calls, and tells of sessions, tabs and actions', async contex
   await (await home.agent()).open('data:,a');
   const [{ id, cdpUrl }] = (await call('list')).result;
   assert.match(cdpUrl, /^ws:/);
-  assert.deepEqual((await call('actions', { id, type: 'navigate', limit: 5 })).result.actions.map(action => action.target), ['data:,a']);
+  assert.deepEqual((await call('listActions', { id, type: 'navigate', limit: 5 })).result.actions.map(action => action.target), ['data:,a']);
+  assert.match((await call('runAction', { id, tool: 'browser_snapshot' })).result.text, /data:,a/);
+  assert.equal((await call('runAction', { id, tool: 1 })).error.code, -32602);
   assert.equal((await call('close', { id })).result.success, true);
   socket.send('{');
   assert.deepEqual([await call('close', { id }), await call('close', {}), await call('nope'), await send('list')].map(({ error }) => error.code), [404, -32602, -32601, -32600]);
   assert.ok(received.some(message => message.error?.code === -32700));
-  await eventually(() => assert.deepEqual([...new Set(received.map(message => message.method).filter(Boolean))],
+  await eventually(() => assert.deepEqual([...new Set(received.map(message => message.method).filter(name => name && name !== 'session.changed'))],
     ['session.opened', 'tab.opened', 'tab.changed', 'action', 'tab.closed', 'session.closed']));
+  const paramsOf = name => received.filter(message => message.method === name).map(message => message.params);
+  assert.deepEqual(paramsOf('action').map(({ action }) => action.status), ['running', 'success', 'running', 'success']);
+  assert.equal(paramsOf('session.opened')[0].session.cdpUrl, cdpUrl);
 });
 
 test('a subscriber that falls behind is told so', async context => {

@@ -146,6 +146,19 @@ export class Home {
     return fetch(url + route, { ...init, headers: { authorization: `Bearer ${token}`, ...init.headers } });
   }
 
+  /** A call under /api/browser-automation: its JSON reply, with the HTTP `status`. */
+  async rest(method, route, body) {
+    const response = await this.api(`/api/browser-automation${route}`, { method, body: body && JSON.stringify(body) });
+    return { status: response.status, ...await response.json() };
+  }
+
+  /** A new API session, with `act(tool, args)`. `tool` goes without its `browser_`. */
+  async session(body = {}) {
+    const { session, error } = await this.rest('POST', '/sessions', body);
+    assert.ok(session, error?.message);
+    return { ...session, act: (tool, args) => this.rest('POST', `/sessions/${session.id}/actions`, { tool: `browser_${tool}`, args }) };
+  }
+
   async close() {
     await Promise.all(this.#agents.map(agent => agent.close()));
     this.#sandbox.close();

@@ -9,14 +9,16 @@ use onebrowser_sessions::{DEFAULT_BUDGET, MOST_KEPT, SMALLEST_BUDGET, Settings, 
 
 /// One server that owns the browsers of your tests, editor and AI agents.
 #[derive(Parser)]
-#[command(name = "onebrowser", version, arg_required_else_help = true, subcommand_required = true)]
+#[command(name = "onebrowser", version)]
 pub struct Cli {
     #[command(subcommand)]
-    _command: Command,
+    _command: Option<Command>,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Open the playground, signed in. This is what `onebrowser` alone does
+    Open,
     /// Serve MCP on standard input and output, in the shared browser
     Mcp(ClientFlags),
     /// Run a command so that its Playwright uses the shared browser, and keep the pages of failed tests
@@ -38,6 +40,8 @@ pub enum Command {
     },
     /// Print the reference of all tools, in Markdown
     Tools,
+    /// Print the OpenAPI document of the HTTP API
+    Openapi,
 }
 
 #[derive(Args)]
@@ -116,6 +120,15 @@ pub struct ServeFlags {
     /// How long a server that a client started stays once nothing needs it
     #[arg(long, value_name = "SECONDS", env = "ONEBROWSER_GRACE", default_value = "5", value_parser = seconds)]
     pub grace: Duration,
+    /// How many sessions may be open at once, those of tests aside
+    #[arg(long, value_name = "COUNT", env = "ONEBROWSER_MAX_SESSIONS", default_value_t = 128)]
+    pub max_sessions: u16,
+    /// How long stopped sessions are kept, with their logs, recordings and files
+    #[arg(long, value_name = "DAYS", env = "ONEBROWSER_HISTORY_DAYS", default_value = "30", value_parser = days)]
+    pub history_days: Duration,
+    /// How much room they may take together
+    #[arg(long, value_name = "MB", env = "ONEBROWSER_HISTORY_MB", default_value_t = 2000)]
+    pub history_mb: u32,
     /// How clients start it.
     #[arg(long, hide = true)]
     pub on_demand: bool,
@@ -132,6 +145,10 @@ fn web_origin(origin: &str) -> Result<url::Origin, &'static str> {
 
 fn seconds(count: &str) -> Result<Duration, &'static str> {
     count.parse().ok().and_then(|count| Duration::try_from_secs_f64(count).ok()).ok_or("expected a number of seconds")
+}
+
+fn days(count: &str) -> Result<Duration, &'static str> {
+    seconds(count).ok().and_then(|time| time.checked_mul(24 * 60 * 60)).ok_or("expected a number of days")
 }
 
 /// The server runs in another folder and may have another PATH, so it is given the full path.

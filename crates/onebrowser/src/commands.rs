@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use onebrowser_server::local::{self, Link};
 use onebrowser_server::{Lifetime, Options, StateDir, mcp};
-use onebrowser_sessions::{Reply, Request};
+use onebrowser_sessions::{HubOptions, Reply, Request, Retention};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::LevelFilter;
@@ -23,6 +23,7 @@ const NOT_RUNNING: u8 = 3;
 pub async fn run(command: Command) -> Result<ExitCode> {
     let link = || anyhow::Ok(Link::new(StateDir::open()?, false));
     match command {
+        Command::Open => open_playground(link()?).await?,
         Command::Mcp(flags) => mcp::serve_stdio(link()?, flags.settings()).await?,
         Command::Run(flags) => return crate::run::run(flags).await,
         Command::Serve(flags) => serve(flags).await?,
@@ -35,9 +36,20 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         }
         Command::Close { id: Some(id), shell } => return Ok(show(link()?.close(id).await?, &shell.output)),
         Command::Close { id: None, shell } => return call("browser_close", json!({}), shell).await,
+        Command::Openapi => print(format_args!("{:#}", *onebrowser_server::OPENAPI)),
         Command::Tools => print(reference::markdown().trim_end()),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn open_playground(link: Link) -> Result<()> {
+    let url = link.sign_in_link().await?;
+    print(format_args!("This link signs you in to the playground, once:\n{url}"));
+    if onebrowser_platform::display().is_some() {
+        // The link has been printed, so a desktop that cannot open it is no failure.
+        let _ = open::that_detached(url);
+    }
+    Ok(())
 }
 
 pub async fn call(tool: &str, args: Value, shell: ShellFlags) -> Result<ExitCode> {
@@ -97,6 +109,10 @@ async fn serve(flags: ServeFlags) -> Result<()> {
         grace: flags.grace,
         lease_time: flags.lease,
         browser: chosen_browser(),
+        hub: HubOptions {
+            most_sessions: flags.max_sessions.into(),
+            retention: Retention { age: flags.history_days, bytes: u64::from(flags.history_mb) << 20 },
+        },
     };
     onebrowser_server::serve(StateDir::open()?, options, |url| print(format_args!("onebrowser is listening on {url}")))
         .await

@@ -20,7 +20,11 @@ fn main() -> ExitCode {
         let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
         return ExitCode::SUCCESS;
     }
-    let matches = verbs::add_to(Cli::command()).get_matches();
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    if arguments.len() == 1 {
+        arguments.push("open".into());
+    }
+    let matches = verbs::add_to(Cli::command()).subcommand_required(true).get_matches_from(arguments);
     let (name, given) = matches.subcommand().expect("clap requires a command");
     let mut runtime = if name == "serve" {
         tokio::runtime::Builder::new_multi_thread()

@@ -1,13 +1,16 @@
 //! The server's edges: the local socket, HTTP and MCP. It does not know how a click works.
 
 mod http;
+mod keys;
 mod lifetime;
 pub mod local;
 pub mod mcp;
 mod runs;
 mod server;
 mod state;
+mod views;
 
+pub use http::OPENAPI;
 pub use server::{AlreadyRunning, Lifetime, Options, serve};
 pub use state::StateDir;
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use onebrowser_sessions::{Hub, Session, SessionInfo};
+use onebrowser_sessions::{Hub, HubOptions};
 use tokio::net::TcpListener;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
 
+use crate::keys::Keys;
 use crate::lifetime::Holds;
 use crate::runs::{self, Runs};
 use crate::state::{Discovery, Identity};
@@ -36,6 +37,7 @@ pub struct Options {
     /// How long the tab of a shell or an HTTP client is kept after its last use.
     pub lease_time: Duration,
     pub browser: Option<PathBuf>,
+    pub hub: HubOptions,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +52,7 @@ pub(crate) struct Server {
     pub state: StateDir,
     pub options: Options,
     pub url: String,
-    pub token: String,
+    pub keys: Keys,
     pub stopping: CancellationToken,
 }
 
@@ -68,8 +70,12 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
         },
     };
     let address = tcp.local_addr()?;
+    let hub = Hub::start(state.path(), options.hub).await;
+    let hub = hub.with_context(|| format!("Could not open the database in {:?}", state.path()))?;
+    tokio::spawn(hub.clone().keep_pruning());
     let server = Arc::new(Server {
-        hub: Hub::new(state.path()),
+        keys: Keys::new(token.clone(), hub.store.clone(), options.lease_time),
+        hub,
         holds: Holds::new(options.lease_time),
         url: if address.ip().is_unspecified() {
             format!("http://127.0.0.1:{}", address.port())
@@ -79,11 +85,10 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
         runs: Runs::default(),
         state: state.clone(),
         options,
-        token,
         stopping: CancellationToken::new(),
     });
-    let discovery = Discovery { url: &server.url, token: &server.token, pid: std::process::id(), version: VERSION };
-    let identity = Identity { token: server.token.clone(), port: address.port() };
+    let discovery = Discovery { url: &server.url, token: &token, pid: std::process::id(), version: VERSION };
+    let identity = Identity { token: token.clone(), port: address.port() };
     state.announce(&identity, &discovery).with_context(|| format!("Could not write to {:?}", state.path()))?;
 
     let result = async {
@@ -115,24 +120,14 @@ async fn bind(host: &str, port: u16) -> Result<TcpListener> {
 }
 
 impl Server {
-    /// For callers that hold the token, or could read it.
-    pub async fn describe_sessions(&self) -> Vec<SessionInfo> {
-        let sessions = self.hub.sessions();
-        let mut described = Session::describe_all(&sessions).await;
-        for (info, session) in described.iter_mut().zip(&sessions) {
-            info.cdp_url = Some(format!("{}/cdp/{}/{}", self.url.replacen("http", "ws", 1), session.id, session.key));
-        }
-        described
-    }
-
     async fn sweep_until_unneeded(&self) {
         let mut last_needed = Instant::now();
         let mut ticks = interval(SWEEP_EVERY);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            let (held, has_pages) = (self.holds.sweep(), self.hub.sweep());
-            if held || has_pages || self.options.lifetime != Lifetime::WhileNeeded {
+            let needs = [self.holds.sweep(), self.hub.sweep(), self.keys.sweep()];
+            if needs.contains(&true) || self.options.lifetime != Lifetime::WhileNeeded {
                 last_needed = Instant::now();
             } else if last_needed.elapsed() > self.options.grace {
                 return;

@@ -4,10 +4,10 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::keys::random_key;
 use anyhow::{Context, Result};
 use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 const LOCK: &str = "server.lock";
 const DISCOVERY: &str = "server.json";
@@ -79,10 +79,11 @@ impl StateDir {
 
     /// A damaged file is replaced: all that it costs is a new token.
     pub(crate) fn identity(&self) -> Identity {
-        let new_token = || format!("ob_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
         let saved =
             fs::read(self.path.join(IDENTITY)).ok().and_then(|bytes| serde_json::from_slice::<Identity>(&bytes).ok());
-        saved.filter(|identity| !identity.token.is_empty()).unwrap_or_else(|| Identity { token: new_token(), port: 0 })
+        saved
+            .filter(|identity| !identity.token.is_empty())
+            .unwrap_or_else(|| Identity { token: random_key("ob"), port: 0 })
     }
 
     pub(crate) fn announce(&self, identity: &Identity, discovery: &Discovery) -> io::Result<()> {

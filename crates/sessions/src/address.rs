@@ -23,6 +23,11 @@ pub fn is_ordinary(url: &Url) -> bool {
     matches!(url.scheme(), "http" | "https" | "file" | "data") || url.scheme() == "about" && url.path() == "blank"
 }
 
+/// What is wrong with the URL, if anything is.
+pub fn check(typed: &str) -> Result<(), String> {
+    parse(typed).map(drop).map_err(|error| error.to_string())
+}
+
 /// A `file:` URL still has to be checked against the workspace.
 pub(crate) fn parse(typed: &str) -> Result<Url> {
     let typed = typed.trim();

@@ -4,26 +4,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use jiff::Timestamp;
 use onebrowser_page::{Tab, View, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
-use crate::Phase;
 use crate::catalogue::{self, Prepared};
 use crate::client::Client;
 use crate::error::{Error, Result, refuse};
 use crate::files::Files;
-use crate::log::{Action, Status};
+use crate::log::Entry;
 use crate::seat::{Place, Seat};
 use crate::secrets::MASK;
+use crate::{Phase, Session};
 
 /// Arguments that may be a password. Only a call that succeeds finds out whether they are.
 const TYPED_ARGUMENTS: [&str; 3] = ["text", "fields", "promptText"];
-const LONGEST_LOGGED: usize = 2000;
+/// The first of these that a call has is its target in the log.
+const TARGET_ARGUMENTS: [&str; 8] = ["target", "selector", "url", "startTarget", "key", "browser", "action", "value"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -52,6 +51,14 @@ impl Reply {
     }
 }
 
+/// A step's place in the log. It has none until the client has a session.
+struct Step {
+    action_type: &'static str,
+    args: Value,
+    began: Instant,
+    entry: Option<(Arc<Session>, Entry)>,
+}
+
 pub(crate) struct Call<'a> {
     pub client: &'a Client,
     pub seat: &'a mut Seat,
@@ -64,6 +71,8 @@ pub(crate) struct Call<'a> {
     pub images: Vec<Image>,
     lines: Vec<String>,
     cancel: CancellationToken,
+    /// A batch, then its current step.
+    steps: Vec<Step>,
 }
 
 impl<'a> Call<'a> {
@@ -78,6 +87,7 @@ impl<'a> Call<'a> {
             images: Vec::new(),
             lines: Vec::new(),
             cancel,
+            steps: Vec::new(),
         }
     }
 
@@ -112,8 +122,9 @@ impl<'a> Call<'a> {
 
     /// Runs a tool inside its deadline, and records it.
     pub async fn perform(&mut self, Prepared { tool, args, patience, only_watches, run }: Prepared) -> Result<()> {
-        let (timestamp, began) = (Timestamp::now(), Instant::now());
-        let session_before = self.seat.current_session();
+        let depth = self.steps.len();
+        self.steps.push(Step { action_type: tool.action_type, args, began: Instant::now(), entry: None });
+        self.enter_in_log();
         let cancel = self.cancel.clone();
         let work = async {
             if self.seat.catch_up_with_test(self.client).await? == Some(Phase::Running) && !only_watches {
@@ -121,6 +132,7 @@ impl<'a> Call<'a> {
                     "A test is running in this session, and that could change its result. You can read its page, or browser_switch to another session.",
                 );
             }
+            self.enter_in_log();
             run(self).await
         };
         let result = match cancel.run_until_cancelled(timeout(patience, work)).await {
@@ -129,27 +141,24 @@ impl<'a> Call<'a> {
             None => Err(Error::Cancelled),
         };
         self.learn_secrets();
-        if let Some(session) = self.seat.current_session().or(session_before) {
-            let mut details = loggable(args, result.is_ok());
-            session.secrets.hide_in(&mut details);
-            clip_strings(&mut details);
-            let named = ["target", "selector", "url", "startTarget", "key", "browser", "action", "value"];
-            let mut error = result.as_ref().err().map(Error::to_string);
-            error.iter_mut().for_each(|error| session.secrets.hide(error));
-            session.record(Action {
-                id: format!("act_{}", Uuid::new_v4()),
-                session_id: session.id.clone(),
-                r#type: tool.action_type,
-                target: named.iter().find_map(|name| details[name].as_str()).unwrap_or_default().into(),
-                status: if result.is_ok() { Status::Success } else { Status::Error },
-                timestamp,
-                duration: began.elapsed().as_millis() as u64,
-                error,
-                details,
-                actor: self.client.actor.clone(),
-            });
+        self.enter_in_log();
+        self.steps.truncate(depth + 1); // a batch that was cut short leaves its step behind
+        if let Some(Step { args, entry: Some((session, mut entry)), .. }) = self.steps.pop() {
+            let (target, details) = loggable(args, result.is_ok());
+            entry.amend(&target, details);
+            session.touch();
+            entry.finish(result.as_ref().map_err(Error::to_string).copied()).await;
         }
         result
+    }
+
+    fn enter_in_log(&mut self) {
+        let Some(session) = self.seat.current_session() else { return };
+        for step in self.steps.iter_mut().filter(|step| step.entry.is_none()) {
+            let (target, details) = loggable(step.args.clone(), false);
+            let entry = session.log.begin_at(step.began, step.action_type, &target, &self.client.actor, details);
+            step.entry = Some((session.clone(), entry));
+        }
     }
 
     pub fn say(&mut self, line: impl Into<String>) {
@@ -178,7 +187,9 @@ impl<'a> Call<'a> {
     }
 
     pub async fn place(&mut self) -> Result<Place> {
-        self.seat.place(self.client).await
+        let place = self.seat.place(self.client).await?;
+        self.enter_in_log();
+        Ok(place)
     }
 
     pub fn view<'t>(&self, tab: &'t Tab) -> View<'t> {
@@ -231,7 +242,8 @@ impl<'a> Call<'a> {
     }
 }
 
-fn loggable(mut args: Value, succeeded: bool) -> Value {
+/// The target and the details.
+fn loggable(mut args: Value, succeeded: bool) -> (String, Value) {
     for (name, value) in args.as_object_mut().into_iter().flatten() {
         let types_character = || {
             value
@@ -247,14 +259,5 @@ fn loggable(mut args: Value, succeeded: bool) -> Value {
             _ => {}
         }
     }
-    args
-}
-
-fn clip_strings(value: &mut Value) {
-    match value {
-        Value::String(words) => *words = text::clip(words, LONGEST_LOGGED).into(),
-        Value::Array(values) => values.iter_mut().for_each(clip_strings),
-        Value::Object(fields) => fields.values_mut().for_each(clip_strings),
-        _ => {}
-    }
+    (TARGET_ARGUMENTS.iter().find_map(|name| args[name].as_str()).unwrap_or_default().into(), args)
 }

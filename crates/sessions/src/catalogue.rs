@@ -56,6 +56,9 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
 
 type Run = Box<dyn for<'c, 'a> FnOnce(&'c mut Call<'a>) -> BoxFuture<'c, Result<()>> + Send>;
 
+/// Gives a call's patience, whether it only watches, and the call itself.
+type Parse = fn(&Value) -> Result<(Duration, bool, Run), String>;
+
 pub struct Entry {
     pub name: &'static str,
     pub alias: Option<&'static str>,
@@ -64,7 +67,7 @@ pub struct Entry {
     repeatable: bool,
     pub(crate) action_type: &'static str,
     schema: fn() -> schemars::Schema,
-    parse: fn(&Value) -> Result<(Duration, bool, Run), String>,
+    parse: Parse,
 }
 
 /// A call whose arguments have been checked.
@@ -125,16 +128,19 @@ fn schema_of<T: JsonSchema>() -> schemars::Schema {
     settings.with_transform(RecursiveTransform(simplify)).into_generator().into_root_schema_for::<T>()
 }
 
-/// Names the argument, but not a mistyped value: that could be a password.
-fn explain(error: serde_path_to_error::Error<serde_json::Error>) -> String {
+/// What is wrong, in a user's words, and without a mistyped value: that could be a password.
+pub fn without_value(error: &serde_json::Error) -> String {
     static MISTYPED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?s)^invalid (?:type|value): .*, (expected .*)$").expect("the pattern is valid"));
-    let message = error.inner().to_string();
-    let message = MISTYPED.replace(&message, "$1").replace("field", "argument");
+    let message = MISTYPED.replace(&error.to_string(), "$1").into_owned();
     let message = ["u8", "u32", "u64", "usize"].iter().fold(message, |message, name| {
         message.replace(&format!("expected {name}"), "expected a whole number, not negative")
     });
-    let message = message.replace("expected f64", "expected a number").replace("a sequence", "an array");
+    message.replace("expected f64", "expected a number").replace("a sequence", "an array")
+}
+
+fn explain(error: serde_path_to_error::Error<serde_json::Error>) -> String {
+    let message = without_value(error.inner()).replace("field", "argument");
     match error.path().to_string() {
         path if path == "." || message.starts_with("unknown argument") && !path.contains(['.', '[']) => message,
         path => format!("`{path}`: {message}"),
@@ -147,6 +153,11 @@ pub fn find(name: &str) -> Option<&'static Entry> {
 
 pub fn is_repeatable(name: &str) -> bool {
     find(name).is_some_and(|tool| tool.repeatable)
+}
+
+/// What is wrong with a call's name or arguments, if anything is.
+pub fn check(name: &str, args: &Value) -> Result<(), String> {
+    prepare(name, args).map(drop).map_err(|error| error.to_string())
 }
 
 pub(crate) fn prepare(name: &str, args: &Value) -> Result<Prepared> {

@@ -33,6 +33,8 @@ pub struct Settings {
     pub isolated: bool,
     /// The session to start in.
     pub session: Option<String>,
+    /// It can neither see nor enter any session but that one.
+    pub confined: bool,
     /// Tokens for the page in one reply.
     pub budget: usize,
     /// False for a shell, which gets a screenshot as a file.
@@ -49,6 +51,7 @@ impl Default for Settings {
             browser: None,
             isolated: false,
             session: None,
+            confined: false,
             budget: DEFAULT_BUDGET,
             shows_images: true,
         }
@@ -113,11 +116,6 @@ impl Client {
     }
 
     pub(crate) fn files(&self, session: &Session) -> Arc<Files> {
-        Arc::new(Files::new(
-            self.settings.workspace.as_deref(),
-            &self.settings.allowed_paths,
-            &self.hub.state_dir,
-            &session.id,
-        ))
+        Arc::new(self.hub.files(session, self.settings.workspace.as_deref(), &self.settings.allowed_paths))
     }
 }

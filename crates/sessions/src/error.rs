@@ -12,6 +12,8 @@ pub(crate) enum Error {
     File { verb: &'static str, path: PathBuf, source: io::Error },
     #[error("{tool} did not finish in {seconds} s.")]
     TimedOut { tool: &'static str, seconds: u64 },
+    #[error("The server already has {0} sessions, its limit. Close one first.")]
+    Full(usize),
     #[error("The call was cancelled.")]
     Cancelled,
     #[error(transparent)]

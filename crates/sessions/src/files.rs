@@ -1,14 +1,16 @@
 //! Keeps a client's files inside its workspace. Pages can talk an agent into things, so every path is checked here.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 use std::{env, fs, io};
 
 use crate::error::{Error, Result, refuse};
+use crate::{ActionLog, Downloaded};
 
 /// Inside a workspace: where downloads and unnamed files go.
 const OUTPUT_FOLDER: &str = ".onebrowser";
 /// Inside the state folder: the files of clients that have no workspace.
-const SESSION_FILES: &str = "files";
+pub(crate) const SESSION_FILES: &str = "files";
 
 /// The folder itself, unless it is so wide that confining files to it would mean nothing.
 pub fn usable_workspace(folder: &Path) -> Option<PathBuf> {
@@ -29,6 +31,7 @@ pub(crate) struct Files {
     output: PathBuf,
     also_allowed: Vec<PathBuf>,
     state_dir: PathBuf,
+    log: Arc<ActionLog>,
 }
 
 /// The path with every symlink resolved, also where its last parts do not exist yet.
@@ -51,14 +54,21 @@ fn is_secret(state_dir: &Path, real: &Path) -> bool {
     real.starts_with(state_dir) && !real.starts_with(state_dir.join(SESSION_FILES))
 }
 
+fn safe_name(suggested: &str) -> PathBuf {
+    let options = sanitize_filename::Options { windows: true, truncate: true, replacement: "_" };
+    let name = sanitize_filename::sanitize_with_options(suggested.trim_start_matches('.'), options);
+    if name.is_empty() { "download".into() } else { name.into() }
+}
+
 impl Files {
-    pub fn new(workspace: Option<&Path>, also_allowed: &[PathBuf], state_dir: &Path, session_id: &str) -> Self {
-        let root = workspace.map_or_else(|| state_dir.join(SESSION_FILES).join(session_id), Path::to_owned);
+    pub fn new(workspace: Option<&Path>, also_allowed: &[PathBuf], state_dir: &Path, log: Arc<ActionLog>) -> Self {
+        let root = workspace.map_or_else(|| state_dir.join(SESSION_FILES).join(&log.session_id), Path::to_owned);
         Self {
             output: if workspace.is_some() { root.join(OUTPUT_FOLDER) } else { root.clone() },
             root,
             also_allowed: also_allowed.iter().filter_map(|folder| dunce::canonicalize(folder).ok()).collect(),
             state_dir: state_dir.into(),
+            log,
         }
     }
 
@@ -110,9 +120,7 @@ impl Files {
             fs::create_dir_all(&output)?;
             fs::write(output.join(".gitignore"), "*\n")?;
         }
-        let options = sanitize_filename::Options { windows: true, truncate: true, replacement: "_" };
-        let name = sanitize_filename::sanitize_with_options(suggested.trim_start_matches('.'), options);
-        let name = Path::new(if name.is_empty() { "download" } else { &name });
+        let name = &safe_name(suggested);
         let stem = name.file_stem().unwrap_or_default().to_string_lossy();
         let extension = name.extension().map(|extension| format!(".{}", extension.display())).unwrap_or_default();
         for copy in 1.. {
@@ -124,6 +132,14 @@ impl Files {
         }
         unreachable!("some name is free")
     }
+
+    /// Each has a folder of its own, as the page must see the very name that was given.
+    pub fn reserve_upload(&self, name: &str) -> io::Result<PathBuf> {
+        let folder = self.output.join(format!("upload-{}", uuid::Uuid::new_v4().simple()));
+        fs::create_dir_all(&folder)?;
+        let path = folder.join(safe_name(name));
+        fs::File::create_new(&path).map(|_| path)
+    }
 }
 
 impl onebrowser_page::Files for Files {
@@ -133,8 +149,11 @@ impl onebrowser_page::Files for Files {
 
     fn keep_download(&self, file: &Path, suggested_name: &str) -> io::Result<PathBuf> {
         let path = self.reserve(suggested_name)?;
-        fs::copy(file, &path)?; // the browser's folder is often on another file system
+        let size = fs::copy(file, &path)?; // the browser's folder is often on another file system
         fs::remove_file(file)?;
+        let filename = path.file_name().unwrap_or_default().to_string_lossy().into();
+        let downloaded = Downloaded { filename, path: path.clone(), size, timestamp: jiff::Timestamp::now() };
+        self.log.store.save_download(&self.log.session_id, &downloaded);
         Ok(path)
     }
 }

@@ -7,26 +7,45 @@ use std::time::Duration;
 
 use onebrowser_cdp::{Launch, LaunchError, locate};
 use onebrowser_page::{Browser, Context};
+use onebrowser_store::Store;
 use parking_lot::Mutex;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::client::Client;
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, Result};
 use crate::events::{Event, Events};
 use crate::files::{Files, reaches_secrets};
+use crate::history::{self, Retention};
+use crate::metrics::Metrics;
 use crate::pool::Pool;
 use crate::session::{Kind, Membership, Opening, Session};
 use crate::tenancy::{Phase, Run, Tenancy, Test};
 
-const MOST_SESSIONS: usize = 200;
 /// Of all workspaces together, whatever each has asked for.
 pub const MOST_KEPT: usize = 100;
 /// Warming a context takes a core, which the call that has just ended may want for its next step.
 const REFILL_DELAY: Duration = Duration::from_millis(100);
 
+#[derive(Debug, Clone, Copy)]
+pub struct HubOptions {
+    /// Tests do not count, and are never refused.
+    pub most_sessions: usize,
+    pub retention: Retention,
+}
+
 pub struct Hub {
     pub(crate) state_dir: PathBuf,
+    pub store: Store,
+    /// Holds the logs of sessions that are to leave no trace.
+    pub(crate) passing_store: Store,
+    pub(crate) retention: Retention,
+    /// Told when a session has left a record.
+    pub(crate) has_stopped: Arc<Notify>,
+    pub(crate) events: Events,
+    pub(crate) metrics: Metrics,
     pool: Pool,
-    events: Events,
+    most_sessions: usize,
+    places: Arc<Semaphore>,
     sessions: Mutex<Vec<Arc<Session>>>,
     /// Held while a workspace's session is looked up or made, so that racing clients share one.
     sharing: tokio::sync::Mutex<()>,
@@ -38,15 +57,24 @@ pub(crate) type Entered = (Membership, Option<String>);
 
 impl Hub {
     /// The caller holds the state folder's lock.
-    pub fn new(state_dir: &Path) -> Arc<Self> {
-        Arc::new(Self {
+    pub async fn start(state_dir: &Path, options: HubOptions) -> onebrowser_store::Result<Arc<Self>> {
+        let store = Store::open(&state_dir.join("onebrowser.db"))?;
+        history::recover(&store).await?;
+        Ok(Arc::new(Self {
             state_dir: state_dir.into(),
+            store,
+            passing_store: Store::in_memory()?,
+            retention: options.retention,
+            has_stopped: Arc::default(),
+            metrics: Metrics::new(),
+            most_sessions: options.most_sessions,
+            places: Arc::new(Semaphore::new(options.most_sessions)),
             pool: Pool::new(state_dir),
             events: Events::new(),
             sessions: Mutex::default(),
             sharing: tokio::sync::Mutex::default(),
             contexts_taken: AtomicUsize::new(0),
-        })
+        }))
     }
 
     /// Oldest first.
@@ -61,7 +89,10 @@ impl Hub {
     /// The client's workspace first, and no other agent's isolated session.
     pub(crate) fn sessions_for(&self, client: &Client) -> Vec<Arc<Session>> {
         let mut sessions = self.sessions();
-        sessions.retain(|session| session.kind != Kind::Isolated || session.has_client(client.id));
+        sessions.retain(|session| match client.settings.confined {
+            true => client.settings.session.as_ref() == Some(&session.id),
+            false => session.kind != Kind::Isolated || session.has_client(client.id),
+        });
         sessions.sort_by_key(|session| session.workspace != client.settings.workspace);
         sessions
     }
@@ -89,35 +120,67 @@ impl Hub {
     }
 
     pub(crate) async fn open(&self, client: &Client, kind: Kind) -> Result<Entered> {
-        if self.is_full() {
-            return refuse(format!("The server already has {MOST_SESSIONS} sessions. Close one first."));
-        }
+        let place = self.reserve()?;
         let settings = &client.settings;
         let executable = locate(settings.browser.as_deref(), settings.display.is_some())?;
         let display = settings.display.clone().filter(|_| !executable.is_headless_shell());
         let mut note = (display != settings.display)
             .then(|| "The browser is headless: it is a headless shell, which has no window.".to_owned());
         let launch = Launch { executable, display, custom: None };
-        let context = match self.pool.take(&launch).await {
+        let context = match self.take_context(&launch).await {
             Err(Error::Launch(error)) if launch.display.is_some() => {
                 tracing::warn!(%error, "no window");
                 note = Some("The browser is headless: it could not open a window on the display.".into());
-                self.pool.take(&Launch { display: None, ..launch }).await?
+                self.take_context(&Launch { display: None, ..launch }).await?
             }
             taken => taken?,
         };
-        self.contexts_taken.fetch_add(1, Ordering::Relaxed);
+
         let opening = Opening { kind, workspace: settings.workspace.clone(), opened_by: &client.actor };
-        let session = Session::new(opening, context, None, self.events.clone());
+        let session = self.admit(Session::new(self, opening, context, Some(place)));
         session.context.set_files(client.files(&session));
-        let membership = client.join(&session);
-        self.sessions.lock().push(session);
-        Ok((membership, note))
+        Ok((client.join(&session), note))
     }
 
-    /// Tests do not count, and are never refused.
+    pub(crate) async fn take_context(&self, launch: &Launch) -> Result<Arc<Context>> {
+        let context = self.pool.take(launch).await?;
+        self.contexts_taken.fetch_add(1, Ordering::Relaxed);
+        Ok(context)
+    }
+
+    /// One of the places that the limit on sessions allows.
+    pub(crate) fn reserve(&self) -> Result<OwnedSemaphorePermit> {
+        self.end_overdue();
+        self.places.clone().try_acquire_owned().map_err(|_| Error::Full(self.most_sessions))
+    }
+
+    pub(crate) fn admit(&self, session: Session) -> Arc<Session> {
+        let session = Arc::new(session);
+        session.context.set_files(Arc::new(self.files(&session, session.workspace.as_deref(), &[])));
+        self.metrics.count_session();
+        // Under the lock, so that whoever hears of it can find it.
+        let mut sessions = self.sessions.lock();
+        sessions.push(session.clone());
+        session.open();
+        session
+    }
+
+    pub(crate) fn files(&self, session: &Session, workspace: Option<&Path>, also_allowed: &[PathBuf]) -> Files {
+        Files::new(workspace, also_allowed, &self.state_dir, session.log.clone())
+    }
+
+    /// A new, empty file that the session's API and chat clients can give to a page.
+    pub fn reserve_upload(&self, session: &Session, name: &str) -> std::io::Result<PathBuf> {
+        self.files(session, None, &[]).reserve_upload(name)
+    }
+
+    /// In the OpenMetrics text format.
+    pub fn metrics(&self) -> String {
+        self.metrics.render(&self.sessions())
+    }
+
     pub fn is_full(&self) -> bool {
-        self.sessions().iter().filter(|session| session.kind != Kind::Test).count() >= MOST_SESSIONS
+        self.places.available_permits() == 0
     }
 
     pub fn subscribe(&self) -> tokio::sync::broadcast::Receiver<Arc<Event>> {
@@ -141,16 +204,10 @@ impl Hub {
         run: Option<Arc<Run>>,
         test: Option<Test>,
     ) -> Arc<Session> {
-        let session =
-            Session::new(opening, context, Some(Tenancy { phase: Phase::Running, test, run }), self.events.clone());
-        session.context.set_files(Arc::new(Files::new(
-            session.workspace.as_deref(),
-            &[],
-            &self.state_dir,
-            &session.id,
-        )));
-        self.sessions.lock().push(session.clone());
-        session
+        let place = (opening.kind != Kind::Test).then(|| self.places.clone().try_acquire_owned().ok()).flatten();
+        let session = Session::new(self, opening, context, place);
+        *session.tenancy.lock() = Some(Tenancy { phase: Phase::Running, test, run });
+        self.admit(session)
     }
 
     /// The kept sessions, the one last used first.
@@ -184,7 +241,7 @@ impl Hub {
     }
 
     /// Call when a tool call has ended.
-    pub(crate) fn refill_soon(self: &Arc<Self>) {
+    pub fn refill_soon(self: &Arc<Self>) {
         if self.contexts_taken.swap(0, Ordering::Relaxed) > 0 {
             let hub = self.clone();
             tokio::spawn(async move {
@@ -194,19 +251,31 @@ impl Hub {
         }
     }
 
-    /// Closes what nobody uses any more. Returns whether a window or a failed test's page is open, which keeps
-    /// the server running.
+    /// Ends the sessions whose time is up or whose browser has died.
+    pub(crate) fn end_overdue(&self) {
+        let sessions = self.sessions.lock().clone();
+        sessions.iter().for_each(|session| session.end_if_overdue());
+    }
+
+    /// Closes what nobody uses any more. Returns whether a window, an API session or a failed test's page is open,
+    /// which keeps the server running.
     pub fn sweep(&self) -> bool {
+        self.end_overdue();
         let mut sessions = self.sessions.lock();
         sessions
             .extract_if(.., |session| !session.is_open() || session.is_abandoned())
-            .for_each(|session| session.close());
+            .for_each(|session| session.stop("Its last client left."));
+        sessions.iter().for_each(|session| session.changed());
         self.pool.sweep();
-        sessions.iter().any(|session| session.is_headed() || session.phase() == Some(Phase::Kept))
+        sessions
+            .iter()
+            .any(|session| session.is_headed() || session.kind == Kind::Api || session.phase() == Some(Phase::Kept))
     }
 
     /// Returns once the browsers and their files are gone.
     pub async fn shut_down(&self) {
+        self.sessions().iter().for_each(|session| session.stop("The server was stopped."));
         self.pool.close().await;
+        self.store.flush().await;
     }
 }

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use onebrowser_page::text;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::clock::Expiry;
 
 use crate::session::Kind;
 use crate::{Phase, Test};
@@ -13,7 +16,17 @@ use crate::{Phase, Test};
 const LONGEST_TITLE: usize = 100;
 const LONGEST_URL: usize = 300;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum SessionStatus {
+    Starting,
+    Running,
+    Idle,
+    Stopped,
+    Error,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct TabInfo {
     pub id: String,
     pub url: String,
@@ -21,26 +34,52 @@ pub struct TabInfo {
     pub owner: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionInfo {
     pub id: String,
+    pub status: SessionStatus,
     pub kind: Kind,
+    #[schema(value_type = Option<String>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<PathBuf>,
     pub headed: bool,
     pub opened_by: String,
     pub created_at: Timestamp,
+    /// In seconds: so far, or in all.
+    pub duration: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub current_url: Option<String>,
-    pub action_count: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile_name: Option<String>,
+    pub action_count: u32,
+    pub recording: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expiry: Option<Expiry>,
+    /// Why it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_reason: Option<String>,
+    /// The same, if a fault ended it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
     pub clients: Vec<String>,
     pub tabs: Vec<TabInfo>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<Phase>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<Test>,
-    /// The server adds it for callers that hold its token.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cdp_url: Option<String>,
+}
+
+impl SessionInfo {
+    pub fn has_ended(&self) -> bool {
+        self.stop_reason.is_some()
+    }
+
+    pub(crate) fn end(&mut self, status: SessionStatus, reason: &str) {
+        (self.status, self.stop_reason) = (status, Some(reason.into()));
+        self.error = (status == SessionStatus::Error).then(|| reason.into());
+        (self.tabs, self.clients, self.expiry) = (Vec::new(), Vec::new(), None);
+    }
 }
 
 /// A page's address and title on one line.

@@ -1,32 +1,49 @@
 //! A session's action log: who did what, and how it ended.
 
-use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Instant;
 
 use jiff::Timestamp;
-use parking_lot::Mutex;
-use serde::Serialize;
-use serde_json::Value;
+use onebrowser_page::text;
+use onebrowser_store::Store;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+use uuid::Uuid;
 
-const ACTIONS_KEPT: usize = 10_000;
+use crate::events::Events;
+use crate::metrics::Metrics;
+use crate::secrets::Secrets;
 
-#[derive(Debug, Clone, Copy, Serialize)]
+const LONGEST_LOGGED: usize = 2000;
+const MOST_LOGGED_ITEMS: usize = 100;
+pub(crate) const CUT_SHORT: &str = "It was cut short.";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub enum Status {
+pub enum ActionStatus {
+    Pending,
+    Running,
     Success,
     Error,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Action {
     pub id: String,
     pub session_id: String,
-    pub r#type: &'static str,
+    /// Such as navigate, click, type, extract, screenshot, download or wait.
+    pub r#type: String,
     pub target: String,
-    pub status: Status,
+    pub status: ActionStatus,
+    /// When it began.
     pub timestamp: Timestamp,
-    /// In milliseconds.
-    pub duration: u64,
+    /// In milliseconds, once it has ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     /// The tool's arguments.
@@ -34,35 +51,140 @@ pub struct Action {
     pub actor: String,
 }
 
-#[derive(Default)]
-pub(crate) struct ActionLog {
-    /// The newest actions, and how many there have been in all.
-    entries: Mutex<(VecDeque<Action>, usize)>,
+/// A file that one of the session's pages downloaded.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Downloaded {
+    pub filename: String,
+    /// On the server's machine.
+    #[schema(value_type = String)]
+    pub path: PathBuf,
+    /// In bytes.
+    pub size: u64,
+    pub timestamp: Timestamp,
+}
+
+pub struct ActionLog {
+    pub(crate) session_id: String,
+    pub(crate) store: Store,
+    secrets: Arc<Secrets>,
+    events: Events,
+    metrics: Metrics,
+    begun: AtomicU32,
+    running: AtomicU32,
 }
 
 impl ActionLog {
-    pub fn record(&self, action: Action) {
-        let (actions, count) = &mut *self.entries.lock();
-        if actions.len() == ACTIONS_KEPT {
-            actions.pop_front();
+    pub(crate) fn new(id: &str, store: Store, secrets: Arc<Secrets>, events: Events, metrics: Metrics) -> Arc<Self> {
+        Arc::new(Self { session_id: id.into(), store, secrets, events, metrics, begun: 0.into(), running: 0.into() })
+    }
+
+    /// Shows the action as running. The session's known secrets are hidden in it, and long text is cut.
+    pub fn begin(self: &Arc<Self>, r#type: &str, target: &str, actor: &str, details: Value) -> Entry {
+        self.begin_at(Instant::now(), r#type, target, actor, details)
+    }
+
+    pub(crate) fn begin_at(
+        self: &Arc<Self>,
+        began: Instant,
+        r#type: &str,
+        target: &str,
+        actor: &str,
+        details: Value,
+    ) -> Entry {
+        self.running.fetch_add(1, Ordering::Relaxed);
+        let action = Action {
+            id: format!("act_{}", Uuid::new_v4()),
+            session_id: self.session_id.clone(),
+            r#type: r#type.into(),
+            target: String::new(),
+            status: ActionStatus::Running,
+            timestamp: Timestamp::now() - began.elapsed(),
+            duration: None,
+            error: None,
+            details: Value::Null,
+            actor: actor.into(),
+        };
+        let mut entry =
+            Entry { log: self.clone(), position: self.begun.fetch_add(1, Ordering::Relaxed), action, began };
+        entry.amend(target, details);
+        drop(entry.save());
+        entry
+    }
+
+    pub(crate) fn count(&self) -> u32 {
+        self.begun.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        self.running.load(Ordering::Relaxed) > 0
+    }
+
+    fn clean(&self, value: &mut Value) {
+        self.secrets.hide_in(value); // before the cut, which could leave half of one
+        clip(value);
+    }
+
+    fn clean_text(&self, words: &str) -> String {
+        let mut words = words.to_owned();
+        self.secrets.hide(&mut words);
+        text::clip(&words, LONGEST_LOGGED).into()
+    }
+}
+
+/// A running action. Dropping it ends it as failed.
+pub struct Entry {
+    log: Arc<ActionLog>,
+    position: u32,
+    action: Action,
+    began: Instant,
+}
+
+impl Entry {
+    /// What the entry is to say once it ends.
+    pub fn amend(&mut self, target: &str, mut details: Value) {
+        self.log.clean(&mut details);
+        (self.action.target, self.action.details) = (self.log.clean_text(target), details);
+    }
+
+    /// Takes effect at once. The future tells when the entry would survive a crash, and may be dropped.
+    pub fn finish(mut self, result: Result<(), String>) -> impl Future<Output = ()> + use<> {
+        self.end(result)
+    }
+
+    fn end(&mut self, result: Result<(), String>) -> impl Future<Output = ()> + use<> {
+        let took = self.began.elapsed();
+        self.action.status = if result.is_ok() { ActionStatus::Success } else { ActionStatus::Error };
+        self.action.duration = Some(took.as_millis() as u64);
+        self.action.error = result.err().map(|error| self.log.clean_text(&error));
+        self.log.running.fetch_sub(1, Ordering::Relaxed);
+        self.log.metrics.count_action(&self.action, took);
+        self.save()
+    }
+
+    fn save(&self) -> impl Future<Output = ()> + use<> {
+        let saved = self.log.store.save_action(&self.log.session_id, self.position, &self.action);
+        self.log.events.publish("action", || json!({ "action": self.action }));
+        // A full disk must not turn an action that has had its effect into a failure.
+        async { saved.await.unwrap_or_else(|error| tracing::error!(%error, "an action was not logged")) }
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        if self.action.status == ActionStatus::Running {
+            drop(self.end(Err(CUT_SHORT.into())));
         }
-        actions.push_back(action);
-        *count += 1;
     }
+}
 
-    pub fn count(&self) -> usize {
-        self.entries.lock().1
-    }
-
-    /// Oldest first.
-    pub fn page(&self, of_type: Option<&str>, offset: usize, limit: usize) -> Vec<Action> {
-        let (actions, _) = &*self.entries.lock();
-        actions
-            .iter()
-            .filter(|action| of_type.is_none_or(|wanted| wanted == action.r#type))
-            .skip(offset)
-            .take(limit)
-            .cloned()
-            .collect()
+fn clip(value: &mut Value) {
+    match value {
+        Value::String(words) => *words = text::clip(words, LONGEST_LOGGED).into(),
+        Value::Array(values) => {
+            values.truncate(MOST_LOGGED_ITEMS);
+            values.iter_mut().for_each(clip);
+        }
+        Value::Object(fields) => fields.values_mut().for_each(clip),
+        _ => {}
     }
 }

@@ -128,6 +128,9 @@ impl Seat {
     }
 
     pub async fn open(&mut self, client: &Client, kind: Kind) -> Result<Arc<Session>> {
+        if client.settings.confined {
+            return refuse("You work in this one session, and cannot open another.");
+        }
         Ok(self.admit(client.hub.open(client, kind).await?))
     }
 
@@ -212,6 +215,8 @@ impl Seat {
         loop {
             if let Some(place) = &self.current {
                 place.session.mark_used(&place.tab);
+                // Another client may have acted in the tab since.
+                place.tab.set_files(client.files(&place.session));
                 return Ok(place.clone());
             }
             let home = self.home(client).await?;

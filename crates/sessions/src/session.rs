@@ -3,20 +3,25 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
-use jiff::Timestamp;
+
 use onebrowser_page::{Context, PageChange, PageInfo, Tab};
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio::sync::{Notify, OwnedSemaphorePermit};
 use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
+use crate::Hub;
+use crate::clock::Clock;
 use crate::events::Events;
-use crate::listing::{SessionInfo, TabInfo};
-use crate::log::{Action, ActionLog};
+use crate::listing::{SessionInfo, SessionStatus, TabInfo};
+use crate::log::ActionLog;
 use crate::secrets::Secrets;
 use crate::tenancy::{Phase, Tenancy, Test};
 
@@ -25,7 +30,10 @@ pub(crate) type ClientId = u64;
 /// A headless session outlasts its last client by this much, so that a restarted agent finds its page.
 const EMPTY_GRACE: Duration = Duration::from_secs(5);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+/// After this long without use, its status is idle.
+const IDLE_AFTER: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Kind {
     /// The one that a workspace's clients join by default.
@@ -36,6 +44,15 @@ pub enum Kind {
     Isolated,
     /// Opened by a test or a script under `onebrowser run`.
     Test,
+    /// Opened through the API or in the playground.
+    Api,
+}
+
+impl Kind {
+    /// Whether its record and its log go to the disk, and outlast it.
+    fn leaves_record(self) -> bool {
+        !matches!(self, Self::Isolated | Self::Test)
+    }
 }
 
 #[derive(Default)]
@@ -44,6 +61,8 @@ struct Presence {
     /// By tab id. The first is the owner; the others have switched to the tab.
     drivers: HashMap<String, Vec<ClientId>>,
     last_used_tab: String,
+    /// Outlasts the tabs.
+    last_url: Option<String>,
     empty_since: Option<Instant>,
     /// CDP clients on its `cdpUrl`.
     visitors: usize,
@@ -51,22 +70,26 @@ struct Presence {
 
 pub struct Session {
     pub id: String,
-    /// Opens its `cdpUrl`, and nothing else.
-    pub key: String,
-    pub(crate) kind: Kind,
+    pub kind: Kind,
     pub workspace: Option<PathBuf>,
     pub context: Arc<Context>,
     pub closed: CancellationToken,
-    log: ActionLog,
-    pub(crate) secrets: Secrets,
+    pub log: Arc<ActionLog>,
+    pub recording: bool,
+    pub(crate) secrets: Arc<Secrets>,
     /// Held while a client takes a tab.
     pub(crate) taking: tokio::sync::Mutex<()>,
+    pub(crate) tenancy: Mutex<Option<Tenancy>>,
+    pub(crate) clock: Mutex<Clock>,
+    is_starting: AtomicBool,
     opened_by: String,
-    created_at: Timestamp,
     presence: Mutex<Presence>,
-    tenancy: Mutex<Option<Tenancy>>,
-    last_used: Mutex<Instant>,
+    /// What subscribers and the store were last told.
+    announced: Mutex<Option<SessionInfo>>,
+    /// Its place under the limit on sessions.
+    place: Mutex<Option<OwnedSemaphorePermit>>,
     events: Events,
+    has_stopped: Arc<Notify>,
 }
 
 /// Who opens a session, and as what.
@@ -77,26 +100,35 @@ pub struct Opening<'a> {
 }
 
 impl Session {
-    pub(crate) fn new(opening: Opening, context: Arc<Context>, tenancy: Option<Tenancy>, events: Events) -> Arc<Self> {
-        let session = Arc::new(Self {
-            id: format!("sess_{}", Uuid::new_v4()),
-            key: Uuid::new_v4().simple().to_string(),
+    pub(crate) fn new(hub: &Hub, opening: Opening, context: Arc<Context>, place: Option<OwnedSemaphorePermit>) -> Self {
+        let (id, secrets) = (format!("sess_{}", Uuid::new_v4()), Arc::<Secrets>::default());
+        let store = if opening.kind.leaves_record() { &hub.store } else { &hub.passing_store };
+        Self {
+            log: ActionLog::new(&id, store.clone(), secrets.clone(), hub.events.clone(), hub.metrics.clone()),
+            id,
             kind: opening.kind,
             workspace: opening.workspace,
             context,
-            log: ActionLog::default(),
-            secrets: Secrets::default(),
+            recording: false,
+            secrets,
             taking: tokio::sync::Mutex::default(),
             opened_by: opening.opened_by.into(),
-            created_at: Timestamp::now(),
+            clock: Mutex::new(Clock::start()),
+            is_starting: AtomicBool::new(opening.kind == Kind::Api),
             presence: Mutex::default(),
-            tenancy: Mutex::new(tenancy),
-            last_used: Mutex::new(Instant::now()),
+            tenancy: Mutex::default(),
+            announced: Mutex::default(),
+            place: Mutex::new(place),
             closed: CancellationToken::new(),
-            events,
-        });
-        let weak = Arc::downgrade(&session);
-        session.context.observe(move |change, page| {
+            events: hub.events.clone(),
+            has_stopped: hub.has_stopped.clone(),
+        }
+    }
+
+    /// Call once, when it has its place in the registry.
+    pub(crate) fn open(self: &Arc<Self>) {
+        let weak = Arc::downgrade(self);
+        self.context.observe(move |change, page| {
             let name = match change {
                 PageChange::Opened => "tab.opened",
                 PageChange::Changed => "tab.changed",
@@ -106,17 +138,41 @@ impl Session {
                 session.events.publish(name, || json!({ "sessionId": session.id, "tab": session.describe_tab(page) }));
             }
         });
-        session.announce("session.opened");
-        session
+        self.changed();
     }
 
-    fn announce(&self, name: &'static str) {
-        self.events.publish(name, || json!({ "session": self.info() }));
+    /// Tells subscribers and the store of its state, if that is new. A sweep would, a little later.
+    pub fn changed(&self) {
+        let mut announced = self.announced.lock();
+        let info = self.info();
+        let is_known = |known: &SessionInfo| {
+            known.has_ended() || SessionInfo { duration: known.duration, ..info.clone() } == *known
+        };
+        if !announced.as_ref().is_some_and(is_known) {
+            self.log.store.save_session(&self.id, &info);
+            let name = if announced.is_none() { "session.opened" } else { "session.changed" };
+            self.events.publish(name, || json!({ "session": info }));
+            *announced = Some(info);
+        }
     }
 
-    pub(crate) fn record(&self, action: Action) {
-        self.events.publish("action", || json!({ "action": action }));
-        self.log.record(action);
+    pub fn finish_starting(&self) {
+        self.is_starting.store(false, Ordering::Relaxed);
+        self.touch();
+        self.changed();
+    }
+
+    /// It is being used, so it is not idle.
+    pub fn touch(&self) {
+        self.clock.lock().last_used = Instant::now();
+    }
+
+    /// Moves its maximum duration out. False if it has none.
+    pub fn extend(&self, by: Duration) -> bool {
+        let extended = self.clock.lock().limits.as_mut().map(|limits| limits.max_duration += by).is_some();
+        self.touch();
+        self.changed();
+        extended
     }
 
     pub(crate) fn tenancy(&self) -> Option<Tenancy> {
@@ -138,13 +194,13 @@ impl Session {
         let Some(known) = tenancy.as_mut().filter(|known| (known.phase, &known.test) != (phase, &test)) else { return };
         (known.phase, known.test) = (phase, test);
         drop(tenancy);
-        *self.last_used.lock() = Instant::now();
-        self.announce("session.changed");
+        self.touch();
+        self.changed();
     }
 
     /// Call before each use: it gives a tenant's pages their tabs, and wakes those of a failed test.
     pub async fn make_ready(&self) {
-        *self.last_used.lock() = Instant::now();
+        self.touch();
         match self.phase() {
             Some(Phase::Kept) => self.context.take_over().await,
             Some(_) => self.context.watch().await,
@@ -153,7 +209,7 @@ impl Session {
     }
 
     pub(crate) fn last_used(&self) -> Instant {
-        *self.last_used.lock()
+        self.clock.lock().last_used
     }
 
     pub(crate) fn is_headed(&self) -> bool {
@@ -169,10 +225,43 @@ impl Session {
     }
 
     pub fn close(&self) {
-        if !self.closed.is_cancelled() {
-            self.closed.cancel();
-            self.context.close();
-            self.announce("session.closed");
+        self.stop("It was closed.");
+    }
+
+    /// `reason` is a whole sentence. Only the first counts.
+    pub fn stop(&self, reason: &str) {
+        let mut announced = self.announced.lock();
+        if self.closed.is_cancelled() {
+            return;
+        }
+        let mut info = self.info();
+        match self.lost_its_browser() {
+            true => info.end(SessionStatus::Error, "Its browser crashed or was killed."),
+            false => info.end(SessionStatus::Stopped, reason),
+        }
+        // First, so that it is never missing from both the open and the stopped ones.
+        match self.kind.leaves_record() {
+            true => self.log.store.save_stopped_session(&self.id, &info),
+            false => self.log.store.delete_session(&self.id),
+        }
+        self.closed.cancel();
+        self.place.lock().take();
+        self.context.close();
+        self.events.publish("session.closed", || json!({ "session": info }));
+        match self.kind.leaves_record() {
+            true => self.has_stopped.notify_one(),
+            false => self.events.publish("session.removed", || json!({ "id": self.id })),
+        }
+        *announced = Some(info);
+    }
+
+    pub(crate) fn end_if_overdue(&self) {
+        if self.is_in_use() && !self.has_tenant() {
+            self.touch();
+        }
+        let overdue = self.clock.lock().overdue();
+        if overdue.is_some() || self.lost_its_browser() {
+            self.stop(&overdue.unwrap_or_default());
         }
     }
 
@@ -183,8 +272,10 @@ impl Session {
             let has_expired = run.is_some_and(|run| self.last_used().elapsed() > run.options.keep_for);
             return phase == Phase::Kept && (has_expired || self.context.pages().is_empty());
         }
-        empty_since
-            .is_some_and(|since| self.context.tabs().is_empty() || !self.is_headed() && since.elapsed() > EMPTY_GRACE)
+        self.kind != Kind::Api
+            && empty_since.is_some_and(|since| {
+                self.context.tabs().is_empty() || !self.is_headed() && since.elapsed() > EMPTY_GRACE
+            })
     }
 
     pub(crate) fn has_client(&self, client: ClientId) -> bool {
@@ -231,11 +322,6 @@ impl Session {
         self.context.tabs().into_iter().filter(|tab| wanted(tab)).max_by_key(|tab| tab.id() == last_used)
     }
 
-    /// Oldest first.
-    pub fn actions(&self, of_type: Option<&str>, offset: usize, limit: usize) -> Vec<Action> {
-        self.log.page(of_type, offset, limit)
-    }
-
     pub async fn describe_all(sessions: &[Arc<Self>]) -> Vec<SessionInfo> {
         join_all(sessions.iter().map(|session| session.context.refresh_titles())).await;
         sessions.iter().map(|session| session.info()).collect()
@@ -248,24 +334,48 @@ impl Session {
         TabInfo { owner: self.context.tab(&id).and_then(|tab| self.owner(&tab)), id, url, title }
     }
 
-    fn info(&self) -> SessionInfo {
+    fn status(&self) -> SessionStatus {
+        if self.is_starting.load(Ordering::Relaxed) {
+            SessionStatus::Starting
+        } else if self.is_in_use() || self.phase().is_none() && self.last_used().elapsed() < IDLE_AFTER {
+            SessionStatus::Running
+        } else {
+            SessionStatus::Idle
+        }
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.log.is_busy() || self.has_tenant() || self.presence.lock().visitors > 0
+    }
+
+    pub fn info(&self) -> SessionInfo {
         let tabs: Vec<_> = self.context.pages().iter().map(|page| self.describe_tab(page)).collect();
-        let tenancy = self.tenancy();
-        let presence = self.presence.lock();
+        let (tenancy, status) = (self.tenancy(), self.status());
+        let clock = *self.clock.lock();
+        let mut presence = self.presence.lock();
+        if let Some(current) = tabs.iter().max_by_key(|tab| tab.id == presence.last_used_tab) {
+            presence.last_url = Some(current.url.clone());
+        }
         SessionInfo {
             id: self.id.clone(),
+            status,
             kind: self.kind,
             workspace: self.workspace.clone(),
             headed: self.is_headed(),
             opened_by: self.opened_by.clone(),
-            created_at: self.created_at,
-            current_url: tabs.iter().max_by_key(|tab| tab.id == presence.last_used_tab).map(|tab| tab.url.clone()),
+            created_at: clock.created_at,
+            duration: clock.began.elapsed().as_secs(),
+            current_url: presence.last_url.clone(),
+            profile_name: None,
             action_count: self.log.count(),
             clients: presence.clients.values().cloned().collect(),
             tabs,
             phase: tenancy.as_ref().map(|tenancy| tenancy.phase),
             test: tenancy.and_then(|tenancy| tenancy.test),
-            cdp_url: None,
+            recording: self.recording,
+            expiry: clock.expiry(),
+            stop_reason: None,
+            error: None,
         }
     }
 }
@@ -285,7 +395,8 @@ impl Drop for Visit {
         let mut presence = self.0.presence.lock();
         presence.visitors -= 1;
         presence.empty_since = presence.empty_since.map(|_| Instant::now());
-        *self.0.last_used.lock() = Instant::now();
+        drop(presence);
+        self.0.touch();
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use onebrowser_page::text;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 const LONGEST_TITLE: usize = 200;
 const LONGEST_ERROR: usize = 3000;
@@ -31,11 +32,12 @@ pub struct Run {
     pub held_apps: AtomicUsize,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Test {
     /// The same for every run and retry of the test.
     pub id: String,
     pub title: String,
+    #[schema(value_type = String)]
     pub file: PathBuf,
     pub line: u32,
     pub project: String,
@@ -44,7 +46,7 @@ pub struct Test {
     pub error: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {
     /// Agents may look, but not act.

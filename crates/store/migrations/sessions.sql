@@ -2,16 +2,15 @@
 
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
-    -- When it was last seen running, or else when it stopped.
-    changed_at INTEGER NOT NULL,
-    stopped INTEGER NOT NULL,
+    -- Both are null while it runs.
+    stopped_at INTEGER,
+    log_bytes INTEGER,
     body TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE actions (
     session_id TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
     position INTEGER NOT NULL,
-    type TEXT NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (session_id, position)
 ) STRICT;
@@ -25,5 +24,5 @@ CREATE INDEX downloads_by_session ON downloads (session_id);
 -- The playground's sign-ins, by the SHA-256 of each key.
 CREATE TABLE sign_ins (
     key_hash BLOB PRIMARY KEY,
-    created_at INTEGER NOT NULL
+    expires_at INTEGER NOT NULL
 ) STRICT;

@@ -20,6 +20,8 @@ pub enum Error {
     Migration(#[from] rusqlite_migration::Error),
     #[error("the database failed: {0}")]
     Sqlite(#[from] rusqlite::Error),
+    #[error("the database holds a record that cannot be read: {0}")]
+    Json(#[from] serde_json::Error),
     #[error("the database is closed")]
     Closed,
 }
@@ -71,6 +73,11 @@ impl Store {
             }
         }));
         async { answer.await.unwrap_or(Err(Error::Closed)) }
+    }
+
+    /// For a write that nobody waits for.
+    pub(crate) fn post<T: Send + 'static>(&self, job: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static) {
+        drop(self.run(job));
     }
 
     /// Returns once every job so far has run.

@@ -11,9 +11,9 @@ use futures::future::ready;
 use futures::{SinkExt, StreamExt};
 use onebrowser_proxy::{LARGEST_MESSAGE_BYTES, Role};
 use onebrowser_sessions::Visit;
-use subtle::ConstantTimeEq;
 
 use super::error::Failure;
+use crate::keys::Access;
 use crate::server::Server;
 
 pub(super) async fn connect(
@@ -21,7 +21,7 @@ pub(super) async fn connect(
     Path((id, key)): Path<(String, String)>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Failure> {
-    let session = server.hub.session(&id).filter(|session| session.key.as_bytes().ct_eq(key.as_bytes()).into());
+    let session = server.hub.session(&id).filter(|_| server.keys.access(&id, &key) == Some(Access::Cdp));
     let session = session.ok_or_else(|| Failure::new(StatusCode::UNAUTHORIZED, "This key opens no session."))?;
     if session.has_tenant() {
         return Err(Failure::new(

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, HOST, HeaderName, ORIGIN, SEC_WEBSOCKET_PROTOCOL, WWW_AUTHENTICATE};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use subtle::ConstantTimeEq;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 use url::{Host, Url};
 
 use super::error::Failure;
 use crate::server::{Options, Server};
+use crate::views::{Audience, Caller};
+
+/// The subprotocol that we answer a WebSocket with.
+pub(super) const SOCKET_PROTOCOL: &str = "onebrowser";
 
 fn header(request: &Request, name: HeaderName) -> Option<&str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
@@ -57,13 +61,44 @@ pub(super) fn cors() -> CorsLayer {
         .expose_headers([super::mcp::SESSION_HEADER])
 }
 
-pub(super) async fn require_token(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
-    let credentials = header(&request, AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let is_ours = |token: &str| bool::from(token.trim().as_bytes().ct_eq(server.token.as_bytes()));
-    if credentials.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && is_ours(token)) {
-        let _hold = server.holds.hold();
-        return next.run(request).await;
+/// A browser cannot set headers on a WebSocket, so there it offers `bearer.KEY` as a second subprotocol.
+fn bearer(request: &Request) -> Option<&str> {
+    let credentials = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let from_header =
+        credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
+    let offered = header(request, SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
+    from_header.or_else(|| offered.map(str::trim).find_map(|protocol| protocol.strip_prefix("bearer.")))
+}
+
+pub(super) async fn require_token(
+    State(server): State<Arc<Server>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    let caller = match bearer(&request) {
+        Some(key) if server.keys.is_token(key) => Some(Caller::Token),
+        Some(key) => server.keys.signed_in(key).await?.map(Caller::Playground),
+        None => None,
+    };
+    let Some(caller) = caller else {
+        let advice = "Send `Authorization: Bearer TOKEN`, with the token from server.json in the state folder.";
+        return Ok(([(WWW_AUTHENTICATE, "Bearer")], Failure::new(StatusCode::UNAUTHORIZED, advice)).into_response());
+    };
+    // The Host has been checked, and is what a caller behind a forwarded port can reach.
+    let base_url = format!("http://{}", header(&request, HOST).unwrap_or_default());
+    request.extensions_mut().insert(Audience { caller, base_url });
+    let _hold = server.holds.hold();
+    Ok(next.run(request).await)
+}
+
+/// For routes that reach the user's files.
+pub(super) async fn refuse_playground(
+    Extension(audience): Extension<Audience>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    match audience.caller {
+        Caller::Token => Ok(next.run(request).await),
+        Caller::Playground(_) => Err(Failure::new(StatusCode::FORBIDDEN, "This route needs the token.")),
     }
-    let advice = "Send `Authorization: Bearer TOKEN`, with the token from server.json in the state folder.";
-    ([(WWW_AUTHENTICATE, "Bearer")], Failure::new(StatusCode::UNAUTHORIZED, advice)).into_response()
 }

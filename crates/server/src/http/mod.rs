@@ -1,41 +1,49 @@
 //! The HTTP edge.
 
+mod api;
 mod assets;
+mod body;
 mod cdp;
 mod error;
 mod guard;
 mod mcp;
 mod rpc;
-mod sessions;
 
 use std::io;
 use std::sync::Arc;
 
 use axum::http::StatusCode;
-use axum::routing::{delete, get};
+use axum::routing::get;
 use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
 use serde_json::json;
 use tokio::net::TcpListener;
 
+pub use self::api::DOCUMENT as OPENAPI;
 use self::error::Failure;
 use crate::server::Server;
 
+async fn no_such_method() -> Failure {
+    Failure::new(StatusCode::METHOD_NOT_ALLOWED, "This route has no such method.")
+}
+
 pub(crate) async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Result<()> {
+    let api = api::router().layer(middleware::map_response(error::reshape_rejection));
     let router = Router::new()
-        .route("/json/list", get(sessions::list))
-        .route("/json/browser/{id}", delete(sessions::close))
-        .route("/api/browser-automation/sessions/{id}/actions", get(sessions::actions))
-        .route("/rpc", get(rpc::connect))
         .route_service("/mcp", mcp::service(&server))
+        .route_layer(middleware::from_fn(guard::refuse_playground))
+        .route("/rpc", get(rpc::connect).with_state((server.clone(), api.clone().with_state(server.clone()))))
+        .route("/openapi.json", get(async || Json(&*OPENAPI)))
+        .merge(api)
         .fallback(async || Failure::new(StatusCode::NOT_FOUND, "There is no such route."))
-        .method_not_allowed_fallback(async || {
-            Failure::new(StatusCode::METHOD_NOT_ALLOWED, "This route has no such method.")
-        })
+        .method_not_allowed_fallback(no_such_method)
         .layer(middleware::from_fn_with_state(server.clone(), guard::require_token))
+        // These need no token.
+        .nest(api::PREFIX, api::sign_in::open_routes().into())
         .route("/cdp/{id}/{key}", get(cdp::connect))
         .route("/healthz", get(async || Json(json!({ "status": "ok" }))))
         .merge(assets::routes())
+        .method_not_allowed_fallback(no_such_method)
         .layer(guard::cors())
         .layer(middleware::from_fn_with_state(server.clone(), guard::refuse_foreigners))
         .with_state(server);

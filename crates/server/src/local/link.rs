@@ -151,6 +151,12 @@ impl Link {
         bail!("The call was cut short, and may or may not have had its effect.")
     }
 
+    /// A link that signs a browser in to the playground, once.
+    pub async fn sign_in_link(&self) -> Result<String> {
+        let answer = self.wire().await?.ask(|id| Ask::SignInLink { id }, &CancellationToken::new()).await?;
+        Ok(answer.context("The server has stopped.")?.reply.text)
+    }
+
     pub async fn begin_run(&self, options: RunOptions, hold: bool) -> Result<Begun> {
         let binary = std::env::current_exe()?;
         let answer =

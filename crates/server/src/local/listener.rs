@@ -108,14 +108,10 @@ impl Connection {
             Ask::List { id } => {
                 let server = self.server.clone();
                 self.calls.spawn(async move {
-                    let sessions = server.describe_sessions().await;
-                    (
-                        id,
-                        Reply {
-                            data: serde_json::to_value(&sessions).ok(),
-                            ..Reply::success(listing(&sessions, None))
-                        },
-                    )
+                    let sessions = server.view_open_sessions(&server.local_audience()).await;
+                    let data = serde_json::to_value(&sessions).ok();
+                    let sessions: Vec<_> = sessions.into_iter().map(|session| session.info).collect();
+                    (id, Reply { data, ..Reply::success(listing(&sessions, None)) })
                 });
             }
             Ask::Close { id, session } => {
@@ -129,6 +125,11 @@ impl Connection {
                     )),
                 };
                 self.calls.spawn(async move { (id, reply) });
+            }
+            Ask::SignInLink { id } => {
+                // After the #, where no log or other site sees it.
+                let link = format!("{}/#signin={}", self.server.url, self.server.keys.new_link());
+                self.calls.spawn(async move { (id, Reply::success(link)) });
             }
             Ask::BeginRun { id, options, hold, binary } => {
                 let (run, prepared) = runs::begin(&self.server, options, hold, binary);

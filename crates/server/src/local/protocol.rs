@@ -38,6 +38,9 @@ pub(super) enum Ask {
         id: u64,
         session: String,
     },
+    SignInLink {
+        id: u64,
+    },
     /// The run lasts as long as the connection.
     BeginRun {
         id: u64,

@@ -1,0 +1,50 @@
+//! Sessions that a program or the playground asks for. No client holds them open, so they have time limits.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use onebrowser_cdp::{Launch, locate};
+
+use crate::error::Error;
+use crate::{Hub, Kind, Opening, Session, TimeLimits};
+
+pub struct NewSession {
+    pub opened_by: &'static str,
+    pub browser: Option<PathBuf>,
+    pub limits: TimeLimits,
+    pub recording: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CreateError {
+    #[error("{0}")]
+    Full(String),
+    #[error("{0}")]
+    NoBrowser(String),
+}
+
+impl From<Error> for CreateError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Full(_) => Self::Full(error.to_string()),
+            _ => Self::NoBrowser(error.to_string()),
+        }
+    }
+}
+
+impl Hub {
+    /// A headless session with one blank tab. It is starting until [`Session::finish_starting`].
+    pub async fn create(self: &Arc<Self>, new: NewSession) -> Result<Arc<Session>, CreateError> {
+        let place = self.reserve()?;
+        let executable = locate(new.browser.as_deref(), false).map_err(Error::from)?;
+        let context = self.take_context(&Launch { executable, display: None, custom: None }).await?;
+        if context.tabs().is_empty() {
+            context.new_tab().await.map_err(Error::from)?;
+        }
+        let opening = Opening { kind: Kind::Api, workspace: None, opened_by: new.opened_by };
+        let mut session = Session::new(self, opening, context, Some(place));
+        session.recording = new.recording;
+        session.clock.lock().limits = Some(new.limits);
+        Ok(self.admit(session))
+    }
+}
