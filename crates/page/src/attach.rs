@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::input::FileChooser;
 use crate::script::WORLD_NAME;
+use crate::tab::State;
 use crate::tenant::Recorded;
 use crate::{Notice, Tab};
 
@@ -22,6 +23,21 @@ const VISITOR_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(crate) fn auto_attach(pause: bool) -> target::SetAutoAttach {
     target::SetAutoAttach { auto_attach: true, wait_for_debugger_on_start: pause, flatten: true, filter: None }
+}
+
+impl State {
+    /// Brings us the requests that we rule on, and the prompts that somebody is there to answer.
+    pub(crate) fn intercept(&self, session: &Session) {
+        let is_attended = self.audience.attendants > 0;
+        session.post(fetch::Enable {
+            patterns: json!([
+                { "urlPattern": "file:*" },
+                { "urlPattern": "*", "resourceType": "Document", "requestStage": "Response" },
+            ]),
+            handle_auth_requests: is_attended && self.visitor.is_none(),
+        });
+        session.post(page::SetInterceptFileChooser { enabled: self.intercepts_choosers || is_attended });
+    }
 }
 
 impl Tab {
@@ -73,14 +89,8 @@ impl Tab {
         if documents {
             session.post(page::AddScript { source: TRACKER, run_immediately: true, world_name: None });
             session.post(emulation::SetFocusEmulation { enabled: true });
-            session.post(fetch::Enable {
-                patterns: json!([
-                    { "urlPattern": "file:*" },
-                    { "urlPattern": "*", "resourceType": "Document", "requestStage": "Response" },
-                ]),
-            });
             self.read(|state| {
-                session.post(page::SetInterceptFileChooser { enabled: state.intercepts_choosers });
+                state.intercept(session);
                 state.media.command().into_iter().for_each(|command| session.post(command));
             });
         }
@@ -149,10 +159,16 @@ impl Tab {
 
     fn handle(self: &Arc<Self>, session: &Session, event: &Event) {
         if let Some(event) = page::Event::parse(event) {
+            if let page::Event::ScreencastFrame(frame) = event {
+                return self.take_picture(frame);
+            }
             self.record_page(&event);
             self.handle_page(session, event);
-        } else if let Some(fetch::Event::Paused(paused)) = fetch::Event::parse(event) {
-            self.rule_on_request(session, paused);
+        } else if let Some(event) = fetch::Event::parse(event) {
+            match event {
+                fetch::Event::Paused(paused) => self.rule_on_request(session, paused),
+                fetch::Event::AuthRequired(asked) => self.ask_for_sign_in(session, asked),
+            }
         } else if let Some(event) = target::Event::parse(event) {
             self.handle_target(session, event);
         } else if let Some(input::Event::DragIntercepted(drag)) = input::Event::parse(event) {

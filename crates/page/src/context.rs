@@ -10,6 +10,7 @@ use futures::future::join_all;
 use onebrowser_cdp::Session;
 use onebrowser_cdp::protocol::{runtime, target};
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio::time::timeout;
 
 use crate::emulate::DEFAULT_VIEWPORT;
@@ -67,6 +68,8 @@ pub struct Context {
     /// For tabs that a person opens.
     files: Mutex<Option<Arc<dyn Files>>>,
     observer: OnceLock<Observer>,
+    /// Told when its pages or its tabs change.
+    pub changes: watch::Sender<()>,
 }
 
 impl Context {
@@ -80,6 +83,7 @@ impl Context {
             tenant_pages: Mutex::default(),
             files: Mutex::default(),
             observer: OnceLock::new(),
+            changes: watch::Sender::new(()),
         }
     }
 
@@ -141,6 +145,7 @@ impl Context {
             _ => return,
         }
         drop(pages);
+        self.changes.send_replace(());
         self.observer.get().iter().for_each(|observer| observer(change, &page));
     }
 
@@ -232,6 +237,7 @@ impl Context {
             },
         );
         self.tabs.lock().push(tab.clone());
+        self.changes.send_replace(());
         if let Some(opener) = opener {
             opener.update(|state| {
                 state.popup_requested = None;
@@ -247,7 +253,10 @@ impl Context {
 
     pub(crate) fn remove_tab(&self, session_id: &str) {
         let removed: Vec<_> = self.tabs.lock().extract_if(.., |tab| tab.session.id() == session_id).collect();
-        removed.iter().for_each(|tab| tab.mark_closed());
+        for tab in removed {
+            tab.mark_closed();
+            self.changes.send_replace(());
+        }
     }
 
     pub(crate) fn lose_tabs(&self) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use onebrowser_cdp::Session;
 use onebrowser_cdp::protocol::{fetch, network, page, runtime};
+use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
@@ -31,6 +32,14 @@ pub enum Readiness {
     DomContentLoaded,
     Load,
     NetworkIdle,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Step {
+    Back,
+    Forward,
+    Reload,
 }
 
 /// A navigation that we started. If it fails, the current page stays, where Chromium would show an error page.
@@ -95,6 +104,11 @@ impl Tab {
             Ok(true)
         };
         timeout_at(deadline, committed).await.unwrap_or_else(|_| {
+            if self.read(|state| state.open_challenge().is_some()) {
+                return Err(unreachable(
+                    "it asks for a password, and the person in the live view has yet to answer".into(),
+                ));
+            }
             self.session.post(page::StopLoading {});
             Err(unreachable("its server did not answer in time. A longer `timeout` may help".into()))
         })
@@ -114,12 +128,26 @@ impl Tab {
         Undo(self, |state| state.wants_download = false)
     }
 
-    pub async fn go_back(&self) -> Result<()> {
+    /// The entries of the tab's history before and after the current one.
+    async fn neighbours(&self) -> Result<[Option<i64>; 2]> {
         let page::History { current_index, entries } = self.session.send(page::GetNavigationHistory {}).await?;
         // Each tab begins on a blank page, which nobody asked for.
         let previous = current_index.checked_sub(1).filter(|index| *index > 0 || entries[0].url != "about:blank");
-        let entry = previous.and_then(|index| entries.get(index));
-        let entry_id = entry.ok_or_else(|| Error::Invalid("There is no earlier page in this tab.".into()))?.id;
+        Ok([previous, Some(current_index + 1)].map(|index| Some(entries.get(index?)?.id)))
+    }
+
+    /// Whether it can go back, and whether forward.
+    pub async fn has_history(&self) -> Result<[bool; 2]> {
+        Ok(self.neighbours().await?.map(|entry| entry.is_some()))
+    }
+
+    pub async fn go(&self, step: Step) -> Result<()> {
+        let (entry, word) = match step {
+            Step::Back => (self.neighbours().await?[0], "earlier"),
+            Step::Forward => (self.neighbours().await?[1], "later"),
+            Step::Reload => return Ok(self.session.send(page::Reload {}).await.map(drop)?),
+        };
+        let entry_id = entry.ok_or_else(|| Error::Invalid(format!("There is no {word} page in this tab.")))?;
         self.session.send(page::NavigateToHistoryEntry { entry_id }).await?;
         Ok(())
     }

@@ -41,8 +41,8 @@ pub struct Screenshot {
     pub transparent: bool,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Rect {
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Rect {
     x: f64,
     y: f64,
     width: f64,

@@ -19,6 +19,8 @@ use crate::frames::Frames;
 use crate::input::{FileChooser, Point};
 use crate::navigate::Attempt;
 use crate::network::NetworkLog;
+use crate::person::Audience;
+use crate::screencast::Screencast;
 use crate::snapshot::Refs;
 use crate::{Download, Error, Files, Result, TenantPage, text};
 
@@ -90,6 +92,7 @@ pub(crate) struct State {
     pub notices: VecDeque<Notice>,
     pub console: ConsoleLog,
     pub network: NetworkLog,
+    pub audience: Audience,
 }
 
 impl State {
@@ -126,6 +129,7 @@ pub struct Tab {
     /// Shared with the tab's opener and popups: a dialog in one stops the script of all.
     changed: Arc<Notify>,
     pub(crate) refs: Mutex<Refs>,
+    pub(crate) screencast: Screencast,
     turn: tokio::sync::Mutex<()>,
 }
 
@@ -161,6 +165,7 @@ impl Tab {
             notices: VecDeque::new(),
             console: ConsoleLog::default(),
             network: NetworkLog::default(),
+            audience: Audience::default(),
         };
         let tab = Arc::new(Self {
             id,
@@ -170,6 +175,7 @@ impl Tab {
             state: Mutex::new(state),
             changed: opener.map(|opener| opener.changed.clone()).unwrap_or_default(),
             refs: Mutex::default(),
+            screencast: Screencast::default(),
             turn: tokio::sync::Mutex::default(),
         });
         if let Some(viewport) = viewport {
@@ -223,6 +229,10 @@ impl Tab {
     /// Hold this for an action, so that two clients in one tab never mix their input.
     pub async fn turn(&self) -> tokio::sync::MutexGuard<'_, ()> {
         self.turn.lock().await
+    }
+
+    pub(crate) fn is_in_action(&self) -> bool {
+        self.turn.try_lock().is_err()
     }
 
     pub fn take_notices(&self) -> VecDeque<Notice> {
@@ -336,7 +346,7 @@ impl Tab {
         self.wait_until(|| self.read(&found)).await
     }
 
-    async fn wait_until<T>(&self, found: impl Fn() -> Option<T>) -> T {
+    pub(crate) async fn wait_until<T>(&self, found: impl Fn() -> Option<T>) -> T {
         loop {
             let mut changed = pin!(self.changed.notified());
             changed.as_mut().enable();

@@ -106,6 +106,7 @@ pub mod page {
         World { execution_context_id: i64 }
         Size { width: f64, height: f64 }
         LayoutMetrics { css_content_size: Size }
+        ScreencastMetadata { page_scale_factor: f64, device_width: f64, device_height: f64 }
     }
 
     #[derive(Debug, Clone, Copy, Serialize)]
@@ -126,6 +127,11 @@ pub mod page {
             "setInterceptFileChooserDialog" SetInterceptFileChooser { enabled: bool } -> Done;
             "navigate" Navigate { url: String } -> Navigated;
             "getFrameTree" GetFrameTree {} -> Frames;
+            "reload" Reload {} -> Done;
+            "startScreencast" StartScreencast {
+                format: &'static str, quality: u8, max_width: u32, max_height: u32, send_last_frame: bool
+            } -> Done;
+            "screencastFrameAck" AckScreencastFrame { session_id: i64 } -> Done;
             "stopScreencast" StopScreencast {} -> Done;
             "stopLoading" StopLoading {} -> Done;
             "getNavigationHistory" GetNavigationHistory {} -> History;
@@ -150,6 +156,7 @@ pub mod page {
             "lifecycleEvent" Lifecycle { frame_id: String, loader_id: String, name: String }
             "javascriptDialogOpening" DialogOpening { r#type: String, message: String, default_prompt: String }
             "javascriptDialogClosed" DialogClosed {}
+            "screencastFrame" ScreencastFrame { data: String, metadata: ScreencastMetadata, session_id: i64 }
             "fileChooserOpened" FileChooserOpened { frame_id: String, mode: String, backend_node_id: Option<i64> }
         }
     }
@@ -248,9 +255,10 @@ pub mod input {
             } -> Done;
             "dispatchKeyEvent" KeyEvent {
                 r#type: &'static str, modifiers: u8, key: String, code: String, windows_virtual_key_code: u8, location: u8,
-                text: String, commands: Vec<&'static str>
+                text: String, commands: Vec<&'static str>; auto_repeat: bool, is_keypad: bool
             } -> Done;
             "insertText" InsertText { text: String } -> Done;
+            "imeSetComposition" SetComposition { text: String, selection_start: usize, selection_end: usize } -> Done;
             "setInterceptDrags" SetInterceptDrags { enabled: bool } -> Done;
             "dispatchDragEvent" DragEvent { r#type: &'static str, x: f64, y: f64, data: Value } -> Done;
             "cancelDragging" CancelDragging {} -> Done;
@@ -322,15 +330,19 @@ pub mod fetch {
         pub value: String,
     }
 
+    data! { Challenge { origin: String, realm: String } }
+
     domain! { "Fetch"
         commands {
             "disable" Disable {} -> Done;
-            "enable" Enable { patterns: Value } -> Done;
+            "enable" Enable { patterns: Value, handle_auth_requests: bool } -> Done;
+            "continueWithAuth" ContinueWithAuth { request_id: String, auth_challenge_response: Value } -> Done;
             "continueRequest" Continue { request_id: String } -> Done;
             "continueResponse" ContinueResponse { request_id: String, response_code: u16, response_headers: Vec<Header> } -> Done;
             "failRequest" Fail { request_id: String, error_reason: &'static str } -> Done;
         }
         events {
+            "authRequired" AuthRequired { request_id: String, frame_id: String, auth_challenge: Challenge }
             "requestPaused" Paused {
                 request_id: String, request: Request, frame_id: String, response_error_reason: Option<String>,
                 response_status_code: u16, response_headers: Vec<Header>

@@ -131,7 +131,7 @@ impl Tab {
         Ok(aim.label)
     }
 
-    async fn drop_data(&self, Point { x, y }: Point, data: Value) -> Result<()> {
+    pub(crate) async fn drop_data(&self, Point { x, y }: Point, data: Value) -> Result<()> {
         for kind in ["dragEnter", "dragOver", "dragOver", "drop"] {
             self.handled(vec![self.session.send(input::DragEvent { r#type: kind, x, y, data: data.clone() })]).await?;
             // Chromium answers before the page has said whether it accepts the drop.

@@ -24,6 +24,7 @@ impl Tab {
     pub fn intercept_choosers(&self, enabled: bool) {
         if self.update(|state| std::mem::replace(&mut state.intercepts_choosers, enabled) != enabled && !state.watching)
         {
+            let enabled = enabled || self.read(|state| state.audience.attendants > 0);
             self.document_sessions().iter().for_each(|session| session.post(page::SetInterceptFileChooser { enabled }));
         }
     }

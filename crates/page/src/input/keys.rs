@@ -5,13 +5,14 @@ use std::str::FromStr;
 use onebrowser_cdp::Pending;
 use onebrowser_cdp::protocol::{Done, input};
 use onebrowser_platform::USES_COMMAND_KEY;
+use serde::Deserialize;
 
 use crate::{Error, Result, Tab, text};
 
-const ALT: u8 = 1;
-const CONTROL: u8 = 2;
-const META: u8 = 4;
-const SHIFT: u8 = 8;
+pub(crate) const ALT: u8 = 1;
+pub(crate) const CONTROL: u8 = 2;
+pub(crate) const META: u8 = 4;
+pub(crate) const SHIFT: u8 = 8;
 /// Bit, name and key code.
 const MODIFIER_KEYS: [(u8, &str, u8); 4] =
     [(CONTROL, "Control", 17), (ALT, "Alt", 18), (META, "Meta", 91), (SHIFT, "Shift", 16)];
@@ -70,8 +71,15 @@ const SHIFTED_DIGITS: &str = ")!@#$%^&*(";
 const COMMAND_SHORTCUTS: [(&str, &str); 5] =
     [("KeyA", "selectAll"), ("KeyC", "copy"), ("KeyV", "paste"), ("KeyX", "cut"), ("KeyZ", "undo")];
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Modifiers(pub(super) u8);
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(from = "u8")]
+pub struct Modifiers(pub(crate) u8);
+
+impl From<u8> for Modifiers {
+    fn from(bits: u8) -> Self {
+        Self(bits & (ALT | CONTROL | META | SHIFT))
+    }
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 struct Key {
@@ -89,6 +97,11 @@ pub struct Chord {
 
 fn canonical(name: &str) -> &str {
     ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(name)).map_or(name, |(_, canonical)| canonical)
+}
+
+pub(crate) fn menu_commands(code: &str, modifiers: Modifiers) -> Vec<&'static str> {
+    let is_pressed = |(own, _): &&(&str, &str)| USES_COMMAND_KEY && modifiers.0 == META && *own == code;
+    COMMAND_SHORTCUTS.iter().filter(is_pressed).map(|(_, command)| *command).collect()
 }
 
 fn printing_keys() -> impl Iterator<Item = (String, u8, [char; 2])> {
@@ -136,6 +149,10 @@ impl Key {
 }
 
 impl Modifiers {
+    pub fn names(self) -> Vec<&'static str> {
+        MODIFIER_KEYS.iter().filter(|(bit, ..)| self.0 & bit != 0).map(|(_, name, _)| *name).collect()
+    }
+
     pub fn named<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         names.into_iter().try_fold(Self(0), |held, name| {
             let known = MODIFIER_KEYS.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(canonical(name.trim())));
@@ -190,8 +207,7 @@ impl Tab {
             value if value.chars().count() == 1 => value,
             _ => "",
         };
-        let is_shortcut =
-            |(code, _): &&(&str, &str)| USES_COMMAND_KEY && down && modifiers.0 == META && *code == key.code;
+
         self.session.send(input::KeyEvent {
             r#type: if !down {
                 "keyUp"
@@ -206,7 +222,8 @@ impl Tab {
             windows_virtual_key_code: key.key_code,
             location: MODIFIER_KEYS.iter().any(|(_, name, _)| *name == key.value).into(),
             text: text.into(),
-            commands: COMMAND_SHORTCUTS.iter().filter(is_shortcut).map(|(_, command)| *command).collect(),
+            commands: if down { menu_commands(&key.code, modifiers) } else { Vec::new() },
+            ..Default::default()
         })
     }
 

@@ -13,6 +13,7 @@ use onebrowser_cdp::protocol::Done;
 
 pub(crate) use self::files::FileChooser;
 pub use self::forms::Typing;
+pub(crate) use self::keys::{ALT, CONTROL, META, SHIFT, menu_commands};
 pub use self::keys::{Chord, Modifiers};
 pub use self::mouse::{Button, Click, Point};
 pub(crate) use self::obstacle::Attempt;

@@ -24,7 +24,8 @@ pub struct Point {
     pub y: f64,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Button {
     #[default]
     Left,
@@ -80,7 +81,7 @@ pub(super) enum Verdict {
 }
 
 impl Button {
-    fn name_and_bit(self) -> (&'static str, u8) {
+    pub(crate) fn name_and_bit(self) -> (&'static str, u8) {
         match self {
             Self::Left => ("left", 1),
             Self::Right => ("right", 2),
@@ -109,6 +110,7 @@ impl Tab {
             }
             aim.worlds.push(world.clone());
         }
+        self.highlight(element).await;
         Ok(Ok(aim))
     }
 

@@ -89,7 +89,10 @@ impl Tab {
             let outcome = async {
                 let element = self.only_element(target).await?;
                 let obstacle = match attempt(element, this_try).await? {
-                    Ok(result) => return Ok(Some(result)),
+                    Ok(result) => {
+                        self.highlight(element).await;
+                        return Ok(Some(result));
+                    }
                     Err(obstacle) if obstacle.is_final() || began.elapsed() > OBSTACLE_PATIENCE => obstacle,
                     Err(_) => return Ok(None),
                 };

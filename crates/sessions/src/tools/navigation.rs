@@ -120,7 +120,7 @@ impl Tool for NavigateBack {
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let tab = call.tab().await?;
         let _leaving = tab.make_leavable().await?;
-        call.act(&tab, async { tab.go_back().await.map(|()| String::new()) }).await
+        call.act(&tab, async { tab.go(page::Step::Back).await.map(|()| String::new()) }).await
     }
 }
 

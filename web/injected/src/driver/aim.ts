@@ -17,6 +17,11 @@ export interface Point {
   readonly y: number;
 }
 
+export interface Box extends Point {
+  readonly width: number;
+  readonly height: number;
+}
+
 /** Matches `Obstacle` in crates/page/src/input/obstacle.rs. */
 export type Obstacle =
   | { kind: 'hidden' | 'disabled' | 'moving' | 'offscreen' | 'readOnly' | 'unfocusable' | 'ignoresPointer' }
@@ -161,6 +166,13 @@ export function throughFrame(owner: Element, point: Point): Point {
     y:
       rect.top + (clientTop + parseFloat(style.paddingTop) + point.y) * (offsetHeight ? rect.height / offsetHeight : 1),
   };
+}
+
+export function boxThroughFrame(ownerId: number, box: Box): Box {
+  const owner = elementFor(ownerId);
+  const start = throughFrame(owner, box);
+  const end = throughFrame(owner, { x: box.x + box.width, y: box.y + box.height });
+  return { ...start, width: end.x - start.x, height: end.y - start.y };
 }
 
 export async function aimThroughFrame(ownerId: number, inner: Point, options: AimOptions): Promise<Attempt<Point>> {

@@ -44,9 +44,13 @@ function listen(): void {
 }
 listen();
 
-export function arm(accepts: (hit: Element) => boolean, observable = true): void {
+export function forgetDrag(): void {
   listen();
   dragBegan = undefined;
+}
+
+export function arm(accepts: (hit: Element) => boolean, observable = true): void {
+  forgetDrag();
   guard = {
     accepts,
     expires: performance.now() + LIFETIME_MS,

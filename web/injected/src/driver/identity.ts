@@ -2,7 +2,7 @@
 //
 // Frameworks reuse elements: the button that deleted Elm may delete Oak after the next render. So an element gets a
 // new id when its role or name changes, and, where several look alike, when the row around it does.
-import { parentOf, squeeze } from './dom';
+import { lineage, parentOf, squeeze } from './dom';
 import { hideSecrets } from './secrets';
 import { buildTree, type Child, isElementNode, type Tree, type TreeNode } from './tree';
 
@@ -215,6 +215,16 @@ export function idOf(element: Element): number {
     identities.set(element, identity);
   }
   return identity.id;
+}
+
+export function isKnown(element: Element): boolean {
+  return identities.has(element);
+}
+
+/** The control that the element is a part or the label of, as last read, or else the element itself. */
+export function controlAround(element: Element): Element {
+  const parts = lineage(element).map(part => (part instanceof HTMLLabelElement ? (part.control ?? part) : part));
+  return parts.find(part => identities.get(part)?.isControl) ?? element;
 }
 
 export class Stale extends Error {

@@ -1,21 +1,18 @@
 // Runs in our isolated world in every frame. Rust calls these functions through crates/page/src/script.rs.
-import { aim, aimThroughFrame, type Attempt, type Point, scrollTo, throughFrame } from './aim';
+import { aim, aimThroughFrame, type Attempt, type Box, boxThroughFrame, scrollTo } from './aim';
 import { allRoots, isVisible, lineage, openRoot } from './dom';
 import { frameIsOpen, isChecked, readyField, takesSeveralFiles, untaken } from './forms';
 import { isDragging, verdict } from './guard';
 import { describe, type Described, describeWithItem, elementFor, idOf, pageChanged, readPage, Stale } from './identity';
 import { finishAnimations, nextFrame } from './motion';
 import { isListOpen, optionToClick, selectOptions } from './options';
+import { personMethods } from './person';
 import { bySelector, byWords, extract } from './query';
 import { newSecrets } from './secrets';
 import { nodesAt, snapshot } from './snapshot';
 
-interface Box extends Point {
-  readonly width: number;
-  readonly height: number;
-}
-
 const methods = {
+  ...personMethods,
   snapshot,
   aim,
   aimThroughFrame,
@@ -34,6 +31,7 @@ const methods = {
   finishAnimations,
   nodesAt,
   takesSeveralFiles,
+  boxThroughFrame,
   describe: (id: number): Described => describe(elementFor(id)),
   isVisible: (id: number): boolean => isVisible(elementFor(id)),
   cancelChooser: (input: Element): void => void input.dispatchEvent(new Event('cancel', { bubbles: true })),
@@ -63,13 +61,6 @@ const methods = {
     return { ready: { x: left, y: top, width: right - left, height: bottom - top } };
   },
 
-  boxThroughFrame(ownerId: number, box: Box): Box {
-    const owner = elementFor(ownerId);
-    const start = throughFrame(owner, box);
-    const end = throughFrame(owner, { x: box.x + box.width, y: box.y + box.height });
-    return { ...start, width: end.x - start.x, height: end.y - start.y };
-  },
-
   /** The id of the element that holds a child frame. */
   ownerId(owner: Element): number {
     if (pageChanged()) readPage();
@@ -96,7 +87,8 @@ async function call(method: keyof typeof methods, ...args: unknown[]): Promise<s
     if (!(error instanceof Stale)) throw error;
     answer = { stale: error.successor ? describeWithItem(error.successor) : null };
   }
-  return JSON.stringify({ answer, secrets: newSecrets() });
+  // A password that a person is still typing would be reported once for each of its letters.
+  return JSON.stringify({ answer, secrets: method in personMethods ? [] : newSecrets() });
 }
 
 globalThis.onebrowser ??= { call, elementFor };
