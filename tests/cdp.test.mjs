@@ -211,7 +211,7 @@ test('/rpc answers calls, and tells of sessions, tabs and actions', async contex
   assert.deepEqual([await call('close', { id }), await call('close', {}), await call('nope'), await send('list')].map(({ error }) => error.code), [404, -32602, -32601, -32600]);
   assert.ok(received.some(message => message.error?.code === -32700));
   await eventually(() => assert.deepEqual([...new Set(received.map(message => message.method).filter(name => name && name !== 'session.changed'))],
-    ['session.opened', 'tab.opened', 'tab.changed', 'action', 'tab.closed', 'session.closed']));
+    ['session.opened', 'tab.opened', 'action', 'tab.changed', 'tab.closed', 'session.closed']));
   const paramsOf = name => received.filter(message => message.method === name).map(message => message.params);
   assert.deepEqual(paramsOf('action').map(({ action }) => action.status), ['running', 'success', 'running', 'success']);
   assert.equal(paramsOf('session.opened')[0].session.cdpUrl, cdpUrl);
