@@ -15,6 +15,7 @@ use crate::Tab;
 
 const JPEG_QUALITY: u8 = 80;
 const LONGEST_SIDE: u32 = 2560;
+const DRAW_PATIENCE: Duration = Duration::from_millis(500);
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct Picture {
@@ -71,6 +72,12 @@ impl Tab {
         pictures.mark_changed();
         starter.get_or_insert_with(|| tokio::spawn(self.clone().start_screencast()).abort_handle());
         Film { tab: self.clone(), pictures: Some(pictures) }
+    }
+
+    /// A picture that holds every change made so far, unless the page is stuck.
+    pub async fn fresh_picture(self: &Arc<Self>) -> Arc<Picture> {
+        let _ = tokio::time::timeout(DRAW_PATIENCE, self.unless_blocked(self.drawn())).await;
+        self.film().next().await
     }
 
     /// Chromium begins with a picture, also of an idle page. It refuses while a navigation commits.

@@ -35,6 +35,7 @@ impl Peer {
         let Some(attachment) = state.attachments.get_mut(&command.ticket.session_id) else { return Ruling::Pass };
         let Some(tab) = self.tab_of(attachment) else { return Ruling::Pass };
         if is_input(command.method) {
+            self.home().iter().for_each(|home| home.mark_used(&tab));
             tab.set_visitor(Some(self.id));
             for (method, params) in attachment.held_back.take().into_iter().flatten() {
                 attachment.session.forward(&method, &params, |_| {});

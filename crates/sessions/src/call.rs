@@ -126,6 +126,7 @@ impl<'a> Call<'a> {
         self.steps.push(Step { action_type: tool.action_type, args, began: Instant::now(), entry: None });
         self.enter_in_log();
         let cancel = self.cancel.clone();
+        let yielded = cancel.run_until_cancelled(self.yield_to_person(tool, only_watches)).await;
         let work = async {
             if self.seat.catch_up_with_test(self.client).await? == Some(Phase::Running) && !only_watches {
                 return refuse(
@@ -135,11 +136,13 @@ impl<'a> Call<'a> {
             self.enter_in_log();
             run(self).await
         };
-        let result = match cancel.run_until_cancelled(timeout(patience, work)).await {
-            Some(Ok(result)) => result,
-            Some(Err(_)) => Err(Error::TimedOut { tool: tool.name, seconds: patience.as_secs() }),
-            None => Err(Error::Cancelled),
+        let bounded = async {
+            yielded.unwrap_or(Err(Error::Cancelled))?;
+            timeout(patience, work)
+                .await
+                .unwrap_or(Err(Error::TimedOut { tool: tool.name, seconds: patience.as_secs() }))
         };
+        let result = cancel.run_until_cancelled(bounded).await.unwrap_or(Err(Error::Cancelled));
         self.learn_secrets();
         self.enter_in_log();
         self.steps.truncate(depth + 1); // a batch that was cut short leaves its step behind
@@ -152,7 +155,7 @@ impl<'a> Call<'a> {
         result
     }
 
-    fn enter_in_log(&mut self) {
+    pub fn enter_in_log(&mut self) {
         let Some(session) = self.seat.current_session() else { return };
         for step in self.steps.iter_mut().filter(|step| step.entry.is_none()) {
             let (target, details) = loggable(step.args.clone(), false);

@@ -88,6 +88,18 @@ impl Files {
         Ok(real)
     }
 
+    /// A `file:` URL must name an existing file within reach.
+    pub fn check_url(&self, url: &url::Url) -> Result<()> {
+        if url.scheme() != "file" {
+            return Ok(());
+        }
+        let Ok(path) = url.to_file_path() else { return refuse("A file: URL must name a file on this machine.") };
+        if !self.confine("open", &path, None)?.exists() {
+            return refuse(format!("Cannot open {path:?}: there is no such file."));
+        }
+        Ok(())
+    }
+
     /// Existing files. A folder is refused, as it may hold links that lead outside.
     pub fn for_upload(&self, paths: &[PathBuf], base: Option<&Path>) -> Result<Vec<PathBuf>> {
         let check = |path: &PathBuf| {

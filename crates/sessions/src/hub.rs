@@ -97,6 +97,15 @@ impl Hub {
         sessions
     }
 
+    /// The open session that the client's first call would enter.
+    pub(crate) fn home_of(&self, client: &Client) -> Option<Arc<Session>> {
+        let settings = &client.settings;
+        self.sessions().into_iter().find(|session| match &settings.session {
+            Some(id) => session.id == *id,
+            None => !settings.isolated && session.kind == Kind::Shared && session.workspace == settings.workspace,
+        })
+    }
+
     pub(crate) async fn enter_shared(&self, client: &Client) -> Result<Entered> {
         let _sharing = self.sharing.lock().await;
         let is_ours =
@@ -274,6 +283,7 @@ impl Hub {
 
     /// Returns once the browsers and their files are gone.
     pub async fn shut_down(&self) {
+        futures::future::join_all(self.sessions().iter().map(|session| session.flush_recording())).await;
         self.sessions().iter().for_each(|session| session.stop("The server was stopped."));
         self.pool.close().await;
         self.store.flush().await;

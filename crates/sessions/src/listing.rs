@@ -54,6 +54,10 @@ pub struct SessionInfo {
     pub profile_name: Option<String>,
     pub action_count: u32,
     pub recording: bool,
+    /// A person has taken control in the live view, so actions wait.
+    #[serde(default)]
+    #[schema(required)]
+    pub controlled: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expiry: Option<Expiry>,
     /// Why it ended.
@@ -78,7 +82,7 @@ impl SessionInfo {
     pub(crate) fn end(&mut self, status: SessionStatus, reason: &str) {
         (self.status, self.stop_reason) = (status, Some(reason.into()));
         self.error = (status == SessionStatus::Error).then(|| reason.into());
-        (self.tabs, self.clients, self.expiry) = (Vec::new(), Vec::new(), None);
+        (self.tabs, self.clients, self.expiry, self.controlled) = (Vec::new(), Vec::new(), None, false);
     }
 }
 

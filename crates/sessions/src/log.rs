@@ -146,6 +146,11 @@ impl Entry {
         (self.action.target, self.action.details) = (self.log.clean_text(target), details);
     }
 
+    /// The time since its last input is no part of its duration.
+    pub(crate) fn leave_out(&mut self, wait: std::time::Duration) {
+        self.began += wait;
+    }
+
     /// Takes effect at once. The future tells when the entry would survive a crash, and may be dropped.
     pub fn finish(mut self, result: Result<(), String>) -> impl Future<Output = ()> + use<> {
         self.end(result)

@@ -45,6 +45,10 @@ impl Hub {
         let mut session = Session::new(self, opening, context, Some(place));
         session.recording = new.recording;
         session.clock.lock().limits = Some(new.limits);
-        Ok(self.admit(session))
+        let session = self.admit(session);
+        if session.recording {
+            session.start_recording(self.recording(&session.id));
+        }
+        Ok(session)
     }
 }

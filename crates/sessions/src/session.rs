@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures::future::join_all;
@@ -19,9 +19,11 @@ use uuid::Uuid;
 
 use crate::Hub;
 use crate::clock::Clock;
+use crate::control::Control;
 use crate::events::Events;
 use crate::listing::{SessionInfo, SessionStatus, TabInfo};
 use crate::log::ActionLog;
+use crate::recording::Recorder;
 use crate::secrets::Secrets;
 use crate::tenancy::{Phase, Tenancy, Test};
 
@@ -76,6 +78,8 @@ pub struct Session {
     pub closed: CancellationToken,
     pub log: Arc<ActionLog>,
     pub recording: bool,
+    pub(crate) recorder: OnceLock<Recorder>,
+    pub control: Control,
     pub(crate) secrets: Arc<Secrets>,
     /// Held while a client takes a tab.
     pub(crate) taking: tokio::sync::Mutex<()>,
@@ -110,6 +114,8 @@ impl Session {
             workspace: opening.workspace,
             context,
             recording: false,
+            recorder: OnceLock::new(),
+            control: Control::default(),
             secrets,
             taking: tokio::sync::Mutex::default(),
             opened_by: opening.opened_by.into(),
@@ -194,6 +200,7 @@ impl Session {
         let Some(known) = tenancy.as_mut().filter(|known| (known.phase, &known.test) != (phase, &test)) else { return };
         (known.phase, known.test) = (phase, test);
         drop(tenancy);
+        self.context.changes.send_replace(());
         self.touch();
         self.changed();
     }
@@ -228,6 +235,12 @@ impl Session {
         self.stop("It was closed.");
     }
 
+    /// Closes it, once its recording has the page as it is now.
+    pub async fn finish(&self) {
+        self.flush_recording().await;
+        self.close();
+    }
+
     /// `reason` is a whole sentence. Only the first counts.
     pub fn stop(&self, reason: &str) {
         let mut announced = self.announced.lock();
@@ -253,6 +266,11 @@ impl Session {
             false => self.events.publish("session.removed", || json!({ "id": self.id })),
         }
         *announced = Some(info);
+    }
+
+    /// Empty until it has stopped.
+    pub(crate) fn stop_reason(&self) -> String {
+        self.announced.lock().as_ref().and_then(|info| info.stop_reason.clone()).unwrap_or_default()
     }
 
     pub(crate) fn end_if_overdue(&self) {
@@ -312,8 +330,10 @@ impl Session {
         tab.intercept_choosers(true);
     }
 
-    pub(crate) fn mark_used(&self, tab: &Tab) {
+    /// Viewers and the recorder follow it there.
+    pub fn mark_used(&self, tab: &Tab) {
         tab.id().clone_into(&mut self.presence.lock().last_used_tab);
+        self.context.changes.send_replace(());
     }
 
     /// Of the tabs that are `wanted`, the one last used, else the newest.
@@ -327,7 +347,7 @@ impl Session {
         sessions.iter().map(|session| session.info()).collect()
     }
 
-    fn describe_tab(&self, page: &PageInfo) -> TabInfo {
+    pub(crate) fn describe_tab(&self, page: &PageInfo) -> TabInfo {
         let PageInfo { id, mut url, mut title } = page.clone();
         self.secrets.hide(&mut url);
         self.secrets.hide(&mut title);
@@ -373,6 +393,7 @@ impl Session {
             phase: tenancy.as_ref().map(|tenancy| tenancy.phase),
             test: tenancy.and_then(|tenancy| tenancy.test),
             recording: self.recording,
+            controlled: self.control.is_held(),
             expiry: clock.expiry(),
             stop_reason: None,
             error: None,

@@ -152,6 +152,12 @@ impl Tab {
         .await
     }
 
+    /// Whether a field has the focus, and so a caret blinks.
+    pub async fn has_caret(self: &Arc<Self>) -> bool {
+        let ask = async { self.call(&self.document_in(Spot::Focus, false).await?.0, "hasCaret", ()).await };
+        self.glance(ask).await.unwrap_or_default()
+    }
+
     /// Turns a box on a frame's screen into one on the tab's.
     pub(super) async fn on_screen(&self, mut world: World, mut rect: Rect) -> Result<Rect> {
         while let Some(owner) = self.owner_of(&world.frame_id).await? {

@@ -6,6 +6,7 @@ mod body;
 mod cdp;
 mod error;
 mod guard;
+mod live;
 mod mcp;
 mod rpc;
 
@@ -43,6 +44,7 @@ pub(crate) async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Res
         .route("/cdp/{id}/{key}", get(cdp::connect))
         .route("/healthz", get(async || Json(json!({ "status": "ok" }))))
         .merge(assets::routes())
+        .merge(live::routes())
         .method_not_allowed_fallback(no_such_method)
         .layer(guard::cors())
         .layer(middleware::from_fn_with_state(server.clone(), guard::refuse_foreigners))

@@ -115,16 +115,19 @@ impl Connection {
                 });
             }
             Ask::Close { id, session } => {
-                let reply = match self.server.hub.session(&session) {
-                    Some(session) => {
-                        session.close();
-                        Reply::success(format!("Closed {}.", session.id))
-                    }
-                    None => Reply::failure(format!(
-                        "There is no session {session:?}. `onebrowser list` shows the open ones."
-                    )),
-                };
-                self.calls.spawn(async move { (id, reply) });
+                let found = self.server.hub.session(&session);
+                self.calls.spawn(async move {
+                    let reply = match found {
+                        Some(session) => {
+                            session.finish().await;
+                            Reply::success(format!("Closed {}.", session.id))
+                        }
+                        None => Reply::failure(format!(
+                            "There is no session {session:?}. `onebrowser list` shows the open ones."
+                        )),
+                    };
+                    (id, reply)
+                });
             }
             Ask::SignInLink { id } => {
                 // After the #, where no log or other site sees it.

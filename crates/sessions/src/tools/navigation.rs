@@ -45,10 +45,7 @@ impl Navigate {
     pub async fn checked_url(&self, call: &mut Call<'_>) -> Result<Url> {
         let url = address::parse(&self.url)?;
         if url.scheme() == "file" {
-            let Ok(path) = url.to_file_path() else { return refuse("A file: URL must name a file on this machine.") };
-            if !call.files().await?.confine("open", &path, None)?.exists() {
-                return refuse(format!("Cannot open {path:?}: there is no such file."));
-            }
+            call.files().await?.check_url(&url)?;
         }
         Ok(url)
     }

@@ -25,7 +25,7 @@ async fn list(State(server): State<Arc<Server>>, Extension(audience): Extension<
 /// Close an open session
 #[utoipa::path(delete, path = "/json/browser/{id}", responses((status = OK, description = "Closed", body = Done)))]
 async fn close(State(server): State<Arc<Server>>, Path(id): Path<String>) -> Result<Json<Done>, Failure> {
-    server.hub.session(&id).ok_or_else(no_such_session)?.close();
+    server.hub.session(&id).ok_or_else(no_such_session)?.finish().await;
     Ok(Done::new("The session was closed."))
 }
 

@@ -3,6 +3,7 @@
 mod actions;
 mod files;
 mod management;
+mod recording;
 mod sessions;
 pub(super) mod sign_in;
 
@@ -35,6 +36,7 @@ fn guarded() -> Routes {
         .merge(sessions::routes())
         .merge(actions::routes())
         .merge(files::routes())
+        .merge(recording::routes())
         .merge(sign_in::routes());
     Routes::with_openapi(Root::openapi()).nest(PREFIX, subjects).merge(management::routes())
 }

@@ -204,7 +204,7 @@ async fn stop(
     Query(Stopping { purge }): Query<Stopping>,
 ) -> Result<Json<Done>, Failure> {
     if purge != Some(true) {
-        open_session(&server, &id).await?.close();
+        open_session(&server, &id).await?.finish().await;
         server.hub.store.flush().await;
         return Ok(Done::new("The session was stopped."));
     }

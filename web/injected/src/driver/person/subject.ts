@@ -87,3 +87,8 @@ export function cursorIn(spot: Point): string {
   const isOverText = [...element.childNodes].some(node => node instanceof Text && rectsOfContents(node).some(isUnder));
   return takesText(element) || (isOverText && style.userSelect !== 'none') ? 'text' : 'default';
 }
+
+export function hasCaret(): boolean {
+  const element = focusedElement();
+  return element !== null && takesText(element);
+}

@@ -1,0 +1,10 @@
+//! The live view: a person watches a session, and uses it.
+
+mod errands;
+mod input;
+mod journal;
+mod messages;
+mod viewer;
+
+pub use self::messages::{LARGEST_UPLOAD_BYTES, Message, Update};
+pub use self::viewer::Viewer;
