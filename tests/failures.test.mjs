@@ -220,3 +220,21 @@ test('UI mode runs its tests in the shared browser', async context => {
   await person.call('click', { target: "getByTitle('Run all')" });
   await eventually(async () => assert.match(await person.call('list'), /Failed test "from the UI"/), 60000);
 });
+
+for (const version of ['1.53', '1.66']) {
+  test(`what a test of ${version} did is in its session’s log, without what it typed`, async context => {
+    const home = Home.for(context);
+    await new Project(home, { version, spec: `test('a', async ({ page, browser }) => {
+      await page.goto('data:text/html,<label>Word<input type=password></label><button>Go</button>');
+      await page.getByLabel('Word').fill('hun"ter2');
+      await (await browser.newPage()).evaluate(() => 1);
+      await page.getByRole('button').click();
+      await expect(page.locator('button')).toHaveText('Stop', { timeout: 100 });
+    })` }).run();
+    const logs = await Promise.all((await sessionsOf(home)).map(async ({ id }) => (await home.rest('GET', `/sessions/${id}/actions`)).actions));
+    assert.deepEqual(logs.map(log => log.map(({ type, status }) => `${type} ${status}`)),
+      [['navigate success', 'type success', 'click success', 'expect error'], ['evaluate success']]);
+    assert.deepEqual([logs[0][1].target, logs[0][1].actor], ["getByLabel('Word')", 'Playwright worker 0']);
+    assert.doesNotMatch(JSON.stringify(logs), /ter2/);
+  });
+}

@@ -52,11 +52,14 @@ impl Peer {
         };
         let ticket = Ticket { id, session_id: session_id.unwrap_or_default() };
         let params = params.unwrap_or_else(|| serde_json::from_str("{}").expect("it is JSON"));
-        if self.take_report(&method, params) {
+        if self.take_report(&method, params) || self.take_step(&method, params) {
             return;
         }
-        let found =
-            self.state.lock().attachments.get(&ticket.session_id).map(|own| (own.session.clone(), own.is_browser));
+        let found = {
+            let mut state = self.state.lock();
+            self.place_steps(&mut state, &ticket.session_id);
+            state.attachments.get(&ticket.session_id).map(|own| (own.session.clone(), own.is_browser))
+        };
         let Some((session, to_browser)) = found else { return self.outbox.refuse_unknown_session(&ticket) };
         if Arc::strong_count(&self.unanswered) > MOST_UNANSWERED {
             return self.outbox.refuse(&ticket, "Too many commands are waiting for their answers");

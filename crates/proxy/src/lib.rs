@@ -8,6 +8,7 @@ mod manners;
 mod outbox;
 mod peer;
 mod rules;
+mod steps;
 mod tenancy;
 
 pub use peer::{LARGEST_MESSAGE_BYTES, Role, serve};

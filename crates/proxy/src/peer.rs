@@ -89,6 +89,7 @@ pub(crate) struct State {
     pub test: Option<Test>,
     /// The sessions that were kept for that test.
     pub kept: Vec<Arc<Session>>,
+    pub steps: crate::steps::Steps,
     pub is_paused: bool,
     pub has_left: bool,
 }
@@ -210,6 +211,7 @@ impl Peer {
         let attachments = {
             let mut state = self.state.lock();
             state.has_left = true;
+            state.steps = Default::default();
             state.attachments.extract_if(|name, _| !name.is_empty()).collect::<Vec<_>>()
         };
         attachments.iter().for_each(|(_, attachment)| attachment.session.forget());

@@ -83,7 +83,8 @@ impl ActionLog {
         self.begin_at(Instant::now(), r#type, target, actor, details)
     }
 
-    pub(crate) fn begin_at(
+    /// For an action that began before it was known where.
+    pub fn begin_at(
         self: &Arc<Self>,
         began: Instant,
         r#type: &str,

@@ -2,6 +2,7 @@
 import { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import { stripVTControlCharacters } from 'node:util';
+import { type Step, watchSteps } from './steps';
 
 const LONGEST_ERROR = 4000;
 
@@ -29,6 +30,8 @@ let runner: { currentTestInfo(): TestInfo | null } | undefined;
 let latest: TestInfo | undefined;
 let paused = false;
 const reporters = new Set<() => void>();
+/** Tells the browser that was last sent a command. */
+let tellStep: ((step: Step) => void) | undefined;
 
 /** The module behind `test.info()`, if this is a test worker. */
 function findRunner(): typeof runner {
@@ -38,11 +41,12 @@ function findRunner(): typeof runner {
   return loaded.map(file => require.cache[file]?.exports as typeof runner).find(module => module?.currentTestInfo?.());
 }
 
-let isWatchingDebugger = false;
+let isWatching = false;
 
-function watchDebugger(): void {
-  if (isWatchingDebugger) return;
-  isWatchingDebugger = true;
+function watchWorker(): void {
+  if (isWatching) return;
+  isWatching = true;
+  if (runner) watchSteps(step => tellStep?.(step));
   // eslint-disable-next-line @typescript-eslint/unbound-method -- it is applied to its receiver below
   const { emit } = EventEmitter.prototype;
   EventEmitter.prototype.emit = function (this: EventEmitter & { isPaused?(): boolean }, ...event): boolean {
@@ -70,6 +74,16 @@ function describe(info: TestInfo): object {
 
 /** What Playwright writes its commands to. */
 export function reportingPipe(socket: Socket): object {
+  const write = (text: string): void => {
+    // One system call for all the commands of a tick.
+    if (!socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    socket.write(text);
+  };
+  const tell = (what: string, params: object): void =>
+    write(`${JSON.stringify({ method: `Onebrowser.${what}`, params })}\0`);
   let reported: unknown[] = [];
   const report = (): void => {
     latest = runner?.currentTestInfo() ?? latest;
@@ -77,23 +91,20 @@ export function reportingPipe(socket: Socket): object {
     if (state.every((part, at) => part === reported[at])) return;
     reported = state;
     const params: Report = { test: latest ? describe(latest) : null, paused };
-    socket.write(`${JSON.stringify({ method: 'Onebrowser.report', params })}\0`);
+    tell('report', params);
   };
+  const tellOwnStep = (step: Step): void => tell('step', step);
   runner ??= findRunner();
-  watchDebugger();
+  watchWorker();
   reporters.add(report);
   socket.on('close', () => reporters.delete(report));
 
   let isBetweenMessages = true;
   return Object.assign(new EventEmitter(), {
     write(text: string): void {
-      // One system call for all the commands of a tick.
-      if (!socket.writableCorked) {
-        socket.cork();
-        process.nextTick(() => socket.uncork());
-      }
+      tellStep = tellOwnStep;
       if (isBetweenMessages) report();
-      socket.write(text);
+      write(text);
       isBetweenMessages = text.endsWith('\0');
     },
   });
