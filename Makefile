@@ -10,6 +10,7 @@ PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions
 run: build
 	scripts/install-browsers run
 	ONEBROWSER=$(BINARY) examples/tour.sh
+	$(BINARY) open
 
 test: build browsers $(PACKAGES) tests/.venv/installed
 	cargo test --locked

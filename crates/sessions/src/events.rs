@@ -25,8 +25,12 @@ impl Events {
         self.0.subscribe()
     }
 
+    pub fn has_subscribers(&self) -> bool {
+        self.0.receiver_count() > 0
+    }
+
     pub fn publish(&self, name: &'static str, data: impl FnOnce() -> Value) {
-        if self.0.receiver_count() > 0 {
+        if self.has_subscribers() {
             let _ = self.0.send(Arc::new(Event { name, data: data() }));
         }
     }

@@ -275,6 +275,7 @@ impl Hub {
             .extract_if(.., |session| !session.is_open() || session.is_abandoned())
             .for_each(|session| session.stop("Its last client left."));
         sessions.iter().for_each(|session| session.changed());
+        sessions.iter().for_each(|session| session.look_for_new_titles());
         self.pool.sweep();
         sessions
             .iter()

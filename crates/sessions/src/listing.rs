@@ -51,6 +51,8 @@ pub struct SessionInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current_url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub current_title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub profile_name: Option<String>,
     pub action_count: u32,
     pub recording: bool,

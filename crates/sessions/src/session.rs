@@ -64,7 +64,7 @@ struct Presence {
     drivers: HashMap<String, Vec<ClientId>>,
     last_used_tab: String,
     /// Outlasts the tabs.
-    last_url: Option<String>,
+    last_page: Option<TabInfo>,
     empty_since: Option<Instant>,
     /// CDP clients on its `cdpUrl`.
     visitors: usize,
@@ -347,6 +347,14 @@ impl Session {
         sessions.iter().map(|session| session.info()).collect()
     }
 
+    /// Chromium announces no new title, so subscribers would never hear of one. Idle sessions and tests are left alone.
+    pub(crate) fn look_for_new_titles(&self) {
+        if self.events.has_subscribers() && self.status() == SessionStatus::Running && !self.has_tenant() {
+            let context = self.context.clone();
+            tokio::spawn(async move { context.refresh_titles().await });
+        }
+    }
+
     pub(crate) fn describe_tab(&self, page: &PageInfo) -> TabInfo {
         let PageInfo { id, mut url, mut title } = page.clone();
         self.secrets.hide(&mut url);
@@ -374,7 +382,7 @@ impl Session {
         let clock = *self.clock.lock();
         let mut presence = self.presence.lock();
         if let Some(current) = tabs.iter().max_by_key(|tab| tab.id == presence.last_used_tab) {
-            presence.last_url = Some(current.url.clone());
+            presence.last_page = Some(current.clone());
         }
         SessionInfo {
             id: self.id.clone(),
@@ -385,7 +393,8 @@ impl Session {
             opened_by: self.opened_by.clone(),
             created_at: clock.created_at,
             duration: clock.began.elapsed().as_secs(),
-            current_url: presence.last_url.clone(),
+            current_url: presence.last_page.as_ref().map(|page| page.url.clone()),
+            current_title: presence.last_page.as_ref().map(|page| page.title.clone()),
             profile_name: None,
             action_count: self.log.count(),
             clients: presence.clients.values().cloned().collect(),

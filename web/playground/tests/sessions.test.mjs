@@ -45,7 +45,7 @@ test('a late reply does not bring a stopped session back', async () => {
 
 test('the first open session is selected, and no later one takes its place', () => {
   const { now } = storeWith();
-  now().applySessions(changes(stopped(session('s')), runningTest('t')));
+  now().applySessions(changes(stopped(session('s')), runningTest('t'), session('unsure', { status: 'starting' })));
   assert.equal(now().selectedId, undefined);
   now().applySessions(changes(session('a')));
   now().applySessions(changes(session('b')));

@@ -1,27 +1,12 @@
 import { KeyRound, Power, Trash2 } from 'lucide-react';
-import { memo, type ComponentProps, type ReactNode } from 'react';
+import { memo, type ReactNode } from 'react';
 import { hasEnded, type Session } from '../api/types';
 import { addressOf } from '../app/start';
-import { formatDate, plural } from '../lib/format';
+import { plural } from '../lib/format';
 import { commands } from '../store';
 import { cn, IconButton } from '../ui';
-import { iconOf, shortUrl, titleOf } from './describe';
+import { iconOf, titleOf, urlOf } from './describe';
 import { StatusBadge } from './StatusBadge';
-
-/** Terminates an open session, or deletes a stopped one, after asking. */
-export function EndButton({
-  session,
-  ...rest
-}: { session: Session } & Partial<ComponentProps<typeof IconButton>>): ReactNode {
-  return (
-    <IconButton
-      icon={hasEnded(session) ? Trash2 : Power}
-      label={hasEnded(session) ? 'Delete session' : 'Terminate session'}
-      onClick={() => commands.openDialog({ name: 'end', sessionId: session.id })}
-      {...rest}
-    />
-  );
-}
 
 interface SessionCardProps {
   session: Session;
@@ -32,7 +17,6 @@ interface SessionCardProps {
 
 export const SessionCard = memo(function SessionCard({ session, isSelected, isTabStop }: SessionCardProps): ReactNode {
   const Icon = iconOf(session);
-  const [title, url] = [titleOf(session), shortUrl(session.currentUrl)];
   const error = session.test?.error ?? session.error;
   const tabIndex = isTabStop ? 0 : -1;
   return (
@@ -47,11 +31,13 @@ export const SessionCard = memo(function SessionCard({ session, isSelected, isTa
         )}
       >
         <span className="flex items-center gap-2">
-          <bdi className="min-w-0 flex-1 truncate text-left text-sm font-medium text-fg">{title}</bdi>
+          <bdi className="min-w-0 flex-1 truncate text-left text-sm font-medium text-fg">{titleOf(session)}</bdi>
           <StatusBadge session={session} />
         </span>
-        <span className="truncate">{hasEnded(session) && title === url ? formatDate(session.createdAt) : url}</span>
-        {error && <span className="line-clamp-2 wrap-anywhere text-danger">{error.slice(0, 200)}</span>}
+        <span className="truncate">{urlOf(session)}</span>
+        {error && (
+          <span className="line-clamp-2 wrap-anywhere text-danger">{error.slice(0, 200).replace(/^Error: /, '')}</span>
+        )}
         <span className="mt-0.5 flex items-center gap-1.5 whitespace-nowrap group-focus-within:pr-5 group-hover:pr-5">
           <Icon aria-hidden className="size-3.5" />
           <span className="truncate">{session.openedBy}</span>
@@ -65,8 +51,10 @@ export const SessionCard = memo(function SessionCard({ session, isSelected, isTa
           </span>
         )}
       </a>
-      <EndButton
-        session={session}
+      <IconButton
+        icon={hasEnded(session) ? Trash2 : Power}
+        label={hasEnded(session) ? 'Delete session' : 'Terminate session'}
+        onClick={() => commands.openDialog({ name: 'end', sessionId: session.id })}
         size="sm"
         tabIndex={tabIndex}
         className="absolute right-1.5 bottom-1.5 h-6 opacity-0 group-focus-within:opacity-100 group-hover:opacity-100 [&>svg]:size-3.5"

@@ -9,13 +9,14 @@ const WARNING_MS = 60_000;
 
 export const isOurs = (session: Session): boolean => session.kind === 'api' && session.openedBy === 'playground';
 
-export const shortUrl = (url = 'about:blank'): string => url.replace(/^https?:\/\/(www\.)?|\/$/g, '');
+const BLANK = 'about:blank';
+
+export const urlOf = (session: Session): string =>
+  (session.currentUrl || BLANK).replace(/^https?:\/\/(www\.)?|\/$/g, '');
 
 export function titleOf(session: Session): string {
-  const { test, tabs, currentUrl = 'about:blank' } = session;
-  if (test) return test.title;
-  if (currentUrl === 'about:blank') return 'Blank page';
-  return tabs.find(tab => tab.url === currentUrl)?.title || shortUrl(currentUrl);
+  const title = session.test?.title || session.currentTitle || urlOf(session);
+  return title === BLANK ? 'Blank page' : title;
 }
 
 export function iconOf(session: Session): LucideIcon {

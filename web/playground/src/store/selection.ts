@@ -27,7 +27,8 @@ export const selectionSlice: Slice<SelectionSlice> = (set, get) => ({
   selectIfNone() {
     if (get().selectedId !== undefined) return;
     const { open, failed } = groupSessions(get().sessions);
-    get().select((open[0] ?? failed[0])?.id);
+    // One that is starting vanishes again if its first page does not load.
+    get().select([...open, ...failed].find(session => session.status !== 'starting')?.id);
   },
 
   seek: at => set({ seekTo: { at } }),

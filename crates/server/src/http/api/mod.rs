@@ -48,7 +48,7 @@ pub(super) fn router() -> Router<Arc<Server>> {
 
 /// The OpenAPI document.
 pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
-    let mut document = json!(guarded().nest(PREFIX, sign_in::open_routes()).into_openapi());
+    let mut document = json!(guarded().merge(Routes::new().nest(PREFIX, sign_in::open_routes())).into_openapi());
     document["components"]["securitySchemes"] = json!({ "token": { "type": "http", "scheme": "bearer" } });
     document["security"] = json!([{ "token": [] }]);
     let content = json!({ "application/json": { "schema": { "$ref": "#/components/schemas/ErrorReply" } } });
