@@ -2,10 +2,11 @@ BINARY := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/onebrowser
 RELEASE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release/onebrowser
 PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.json
 NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-reporter=spec
+LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
 # These depend on the kind of Chromium, so they run on both.
 PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer settling snapshot))
 
-.PHONY: run test lint bench docs build browsers playground
+.PHONY: run test lint bench docs build browsers playground test-llama
 
 run: build
 	scripts/install-browsers run
@@ -18,6 +19,10 @@ test: build browsers $(PACKAGES) tests/.venv/installed
 	$(NODE_TEST) tests/*.test.mjs
 	CHROME=$$(scripts/browser-path full) $(NODE_TEST) $(PAGE_TESTS)
 	for kind in shell full; do CHROME=$$(scripts/browser-path $$kind) ONEBROWSER=$(BINARY) node bench/gauntlet.mjs || exit; done
+
+# The chat agent against a real model server. It needs micromamba, and downloads llama.cpp and a model.
+test-llama: build browsers $(PACKAGES) $(LLAMA)/model.gguf
+	LLAMA_SERVER=$(LLAMA)/env/bin/llama-server LLAMA_MODEL=$(LLAMA)/model.gguf $(NODE_TEST) tests/llama/chat.test.mjs
 
 lint: build $(PACKAGES)
 	$(MAKE) playground
@@ -33,6 +38,7 @@ bench: browsers $(PACKAGES)
 	cargo build --locked --release
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/speed.mjs
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/tests.mjs
+	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/chat.mjs
 
 docs: build
 	$(BINARY) tools > docs/tools.md
@@ -58,3 +64,10 @@ tests/.venv/installed: tests/requirements.txt | browsers
 	python3 -m venv tests/.venv
 	tests/.venv/bin/pip install --quiet --requirement $<
 	touch $@
+
+$(LLAMA)/model.gguf:
+	micromamba create --yes --quiet --prefix $(LLAMA)/env --channel conda-forge 'llama.cpp=9222=cpu*'
+	python3 -m venv $(LLAMA)/venv
+	$(LLAMA)/venv/bin/pip install --quiet --requirement tests/llama/requirements.txt
+	$(LLAMA)/venv/bin/python tests/llama/convert.py HuggingFaceTB/SmolLM2-135M-Instruct $@.part
+	mv $@.part $@

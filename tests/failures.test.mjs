@@ -1,11 +1,9 @@
 // Failed tests' pages are kept for agents, and running ones can be watched.
 import assert from 'node:assert/strict';
-import net from 'node:net';
-import { once } from 'node:events';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Project, sessionsOf, versions } from './project.mjs';
-import { binary, display, eventually, fullChromium, Home, isRunning, root, siteFor } from './support.mjs';
+import { binary, display, eventually, freePort, fullChromium, Home, isRunning, root, siteFor } from './support.mjs';
 
 const pages = {
   '/first': '<script>console.warn("on the first page")</script>',
@@ -109,14 +107,6 @@ test('a rerun replaces its page, and the cap and the lifetime bound the rest', a
   await eventually(() => assert.ok(!isRunning(pid)));
   assert.doesNotMatch((await project.run(['--keep', '0'], ['-g', 'js a$'])).stderr, /kept/);
 });
-
-async function freePort() {
-  const server = net.createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 test('the example shop: --hold keeps the app until the page is closed, and an agent finds the fault', async context => {
   const home = Home.for(context);

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import net from 'node:net';
 import path from 'node:path';
 import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -92,7 +93,7 @@ export class Home {
   workspace = this.folder('project');
 
   constructor(env = {}) {
-    const inherited = Object.entries(this.#sandbox.env).filter(([name]) => !/DISPLAY$|^ONEBROWSER_(?!LOG)/.test(name));
+    const inherited = Object.entries(this.#sandbox.env).filter(([name]) => !/DISPLAY$|^ONEBROWSER_(?!LOG)|^(ANTHROPIC|OPENAI)_/.test(name));
     this.env = { ...Object.fromEntries(inherited), ONEBROWSER_HOME: this.state, ONEBROWSER_CHROME: chromium, ...env };
   }
 
@@ -163,6 +164,23 @@ export class Home {
     await Promise.all(this.#agents.map(agent => agent.close()));
     this.#sandbox.close();
   }
+}
+
+export async function freePort() {
+  const server = net.createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** The URL of the example shop, running. */
+export async function exampleShop(context) {
+  const PORT = await freePort();
+  const shop = spawn('node', [`${root}/examples/shop/server.mjs`], { env: { ...process.env, PORT }, stdio: 'ignore' });
+  context.after(() => shop.kill());
+  await eventually(() => fetch(`http://127.0.0.1:${PORT}`));
+  return `http://127.0.0.1:${PORT}`;
 }
 
 export async function siteFor(context, pages, folders) {

@@ -23,6 +23,8 @@ pub enum Command {
     Mcp(ClientFlags),
     /// Run a command so that its Playwright uses the shared browser, and keep the pages of failed tests
     Run(RunFlags),
+    /// Tell the chat agent what to do in the browser
+    Chat(crate::chat::ChatFlags),
     /// Run the server in the foreground. Clients start one by themselves when there is none
     Serve(ServeFlags),
     /// Say whether the server is running, and where. Exits with 3 if it is not

@@ -26,6 +26,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Open => open_playground(link()?).await?,
         Command::Mcp(flags) => mcp::serve_stdio(link()?, flags.settings()).await?,
         Command::Run(flags) => return crate::run::run(flags).await,
+        Command::Chat(flags) => return crate::chat::run(flags).await,
         Command::Serve(flags) => serve(flags).await?,
         Command::Status(output) => return status(output).await,
         Command::Stop if local::stop(&StateDir::open()?).await? => print("Stopped the server."),
@@ -71,7 +72,7 @@ fn show(reply: Reply, output: &Output) -> ExitCode {
 }
 
 /// Unlike `println!`, it does not panic when `head` has closed the pipe.
-fn print(text: impl Display) {
+pub fn print(text: impl Display) {
     let _ = writeln!(io::stdout(), "{text}");
 }
 

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arguments;
+mod chat;
 mod commands;
 mod reference;
 mod run;

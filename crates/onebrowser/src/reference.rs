@@ -4,9 +4,8 @@ use std::fmt::Write;
 
 use heck::ToKebabCase;
 use onebrowser_sessions::catalogue;
+use onebrowser_sessions::verbs;
 use serde_json::Value;
-
-use crate::verbs;
 
 const OPENING: &str = "# Tools
 

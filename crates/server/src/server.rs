@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use onebrowser_sessions::{Hub, HubOptions};
+use onebrowser_chat::{Chat, Model};
+use onebrowser_sessions::{Hub, HubOptions, Settings};
 use tokio::net::TcpListener;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
@@ -47,6 +48,7 @@ pub struct AlreadyRunning;
 /// What every edge shares.
 pub(crate) struct Server {
     pub hub: Arc<Hub>,
+    pub chat: Arc<Chat>,
     pub holds: Holds,
     pub runs: Runs,
     pub state: StateDir,
@@ -75,6 +77,7 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
     tokio::spawn(hub.clone().keep_pruning());
     let server = Arc::new(Server {
         keys: Keys::new(token.clone(), hub.store.clone(), options.lease_time),
+        chat: Chat::start(hub.clone(), Model::from_env()).await?,
         hub,
         holds: Holds::new(options.lease_time),
         url: if address.ip().is_unspecified() {
@@ -111,6 +114,7 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
     .await;
     server.stopping.cancel();
     state.withdraw();
+    server.chat.shut_down().await;
     server.hub.shut_down().await;
     result
 }
@@ -120,13 +124,20 @@ async fn bind(host: &str, port: u16) -> Result<TcpListener> {
 }
 
 impl Server {
+    pub fn with_default_browser(&self, mut settings: Settings) -> Settings {
+        // The browser of whichever client came first is no choice for the others.
+        if settings.browser.is_none() && self.options.lifetime != Lifetime::WhileNeeded {
+            settings.browser.clone_from(&self.options.browser);
+        }
+        settings
+    }
     async fn sweep_until_unneeded(&self) {
         let mut last_needed = Instant::now();
         let mut ticks = interval(SWEEP_EVERY);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            let needs = [self.holds.sweep(), self.hub.sweep(), self.keys.sweep()];
+            let needs = [self.holds.sweep(), self.hub.sweep(), self.keys.sweep(), self.chat.is_busy()];
             if needs.contains(&true) || self.options.lifetime != Lifetime::WhileNeeded {
                 last_needed = Instant::now();
             } else if last_needed.elapsed() > self.options.grace {

@@ -21,7 +21,7 @@ pub(crate) struct SessionUrls {
     /// Only for callers that hold the token.
     #[serde(skip_serializing_if = "Option::is_none")]
     cdp_url: Option<String>,
-    live_view_url: String,
+    pub live_view_url: String,
     view_only_url: String,
 }
 

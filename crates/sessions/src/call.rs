@@ -14,7 +14,7 @@ use crate::catalogue::{self, Prepared};
 use crate::client::Client;
 use crate::error::{Error, Result, refuse};
 use crate::files::Files;
-use crate::log::Entry;
+use crate::log::{ActionLog, Entry};
 use crate::seat::{Place, Seat};
 use crate::secrets::MASK;
 use crate::{Phase, Session};
@@ -242,6 +242,14 @@ impl<'a> Call<'a> {
             ));
         }
         Ok(())
+    }
+}
+
+impl ActionLog {
+    /// The type and the target that a call would have in the log.
+    pub fn heading(&self, tool: &str, args: &Value) -> (String, String) {
+        let r#type = catalogue::find(tool).map_or(tool, |tool| tool.action_type);
+        (r#type.into(), self.clean_text(&loggable(args.clone(), false).0))
     }
 }
 

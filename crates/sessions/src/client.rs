@@ -72,7 +72,7 @@ pub struct Client {
     pub(crate) hub: Arc<Hub>,
     pub(crate) id: ClientId,
     /// How logs and other clients speak of it.
-    pub(crate) actor: String,
+    pub actor: String,
     pub(crate) settings: Settings,
     seat: Arc<tokio::sync::Mutex<Seat>>,
 }
@@ -90,6 +90,30 @@ impl Client {
     /// The same client, in the same tab, as it connects again with other settings.
     pub fn with_settings(&self, settings: Settings) -> Self {
         Self { settings, ..self.clone() }
+    }
+
+    /// The same client, which now reaches only this session and the files in its folder.
+    pub fn confined_to(&self, session: &Session, budget: usize) -> Self {
+        self.with_settings(Settings {
+            workspace: None,
+            allowed_paths: Vec::new(),
+            session: Some(session.id.clone()),
+            confined: true,
+            budget: budget.min(self.settings.budget),
+            ..self.settings.clone()
+        })
+    }
+
+    /// The session that its next call would run in, which it enters or opens now.
+    pub async fn enter(&self) -> Result<Arc<Session>, String> {
+        let mut seat = self.seat.lock().await;
+        seat.catch_up(self);
+        seat.place(self).await.map(|place| place.session).map_err(|error| error.to_string())
+    }
+
+    /// Its next action is to reply with the whole page, not a diff.
+    pub async fn forget_page(&self) {
+        self.seat.lock().await.seen = None;
     }
 
     /// Whether another copy of it exists, as one does during a call.

@@ -37,7 +37,7 @@ pub struct Hub {
     pub(crate) state_dir: PathBuf,
     pub store: Store,
     /// Holds the logs of sessions that are to leave no trace.
-    pub(crate) passing_store: Store,
+    pub passing_store: Store,
     pub(crate) retention: Retention,
     /// Told when a session has left a record.
     pub(crate) has_stopped: Arc<Notify>,
@@ -190,6 +190,11 @@ impl Hub {
 
     pub fn is_full(&self) -> bool {
         self.places.available_permits() == 0
+    }
+
+    /// For the layers above, whose events go to the same subscribers.
+    pub fn publish(&self, name: &'static str, data: serde_json::Value) {
+        self.events.publish(name, || data);
     }
 
     pub fn subscribe(&self) -> tokio::sync::broadcast::Receiver<Arc<Event>> {

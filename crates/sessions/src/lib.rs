@@ -24,6 +24,7 @@ mod secrets;
 mod session;
 mod tenancy;
 mod tools;
+pub mod verbs;
 
 pub use call::{Image, Reply};
 pub use client::{Client, DEFAULT_BUDGET, Request, SMALLEST_BUDGET, Settings};
@@ -35,7 +36,7 @@ pub use history::Retention;
 pub use hub::{Hub, HubOptions, MOST_KEPT};
 pub use listing::{SessionInfo, SessionStatus, listing};
 pub use log::{Action, ActionLog, ActionStatus, Downloaded, Entry};
-pub use onebrowser_page::{next_ref, skip_refs_below};
+pub use onebrowser_page::{next_ref, skip_refs_below, text};
 pub use recording::Recording;
 pub use requested::{CreateError, NewSession};
 pub use session::{Kind, Opening, Session, Visit};

@@ -125,7 +125,7 @@ impl ActionLog {
         clip(value);
     }
 
-    fn clean_text(&self, words: &str) -> String {
+    pub(crate) fn clean_text(&self, words: &str) -> String {
         let mut words = words.to_owned();
         self.secrets.hide(&mut words);
         text::clip(&words, LONGEST_LOGGED).into()

@@ -3,6 +3,8 @@
 mod database;
 mod sessions;
 mod sign_ins;
+mod threads;
 
 pub use database::{Error, Result, Store};
 pub use sessions::{ActionPage, StoppedSession};
+pub use threads::{THREAD_BULK_BYTES, ThreadChange};

@@ -24,7 +24,7 @@ pub struct ActionPage {
 }
 
 /// The first column of each row, read as JSON.
-fn bodies<T: DeserializeOwned>(db: &Connection, query: &str, params: impl Params) -> Result<Vec<T>> {
+pub(crate) fn bodies<T: DeserializeOwned>(db: &Connection, query: &str, params: impl Params) -> Result<Vec<T>> {
     let mut query = db.prepare_cached(query)?;
     let rows = query.query_map(params, |row| row.get::<_, String>(0))?;
     rows.map(|body| Ok(serde_json::from_str(&body?)?)).collect()

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use interprocess::local_socket::tokio::Stream;
+use onebrowser_chat::{Model, NoModel};
 use onebrowser_sessions::{Reply, Request, RunOptions, Settings, catalogue};
 use parking_lot::Mutex;
 use tokio::io::{AsyncWriteExt, WriteHalf};
@@ -54,6 +55,14 @@ impl Wire {
             waiting.lock().take();
         });
         Ok(Arc::new(wire))
+    }
+
+    /// Whoever started the server may have had no model settings. The next ask finds out if it has gone.
+    async fn offer_model(&self, insists: bool) {
+        let model = Box::new(Model::from_env());
+        if !matches!(*model, Err(NoModel::Unset)) {
+            let _ = self.writer.lock().await.write_all(&line(&Ask::OfferModel { model, insists })).await;
+        }
     }
 
     /// `None` if the server went before it answered.
@@ -110,10 +119,17 @@ impl Link {
         if let Some(dead) = wire.take_if(|wire| wire.waiting.lock().is_none()) {
             self.lost_pages.fetch_or(dead.was_used.load(Ordering::Relaxed), Ordering::Relaxed);
         }
-        Ok(match &*wire {
-            Some(wire) => wire.clone(),
-            None => wire.insert(Wire::new(reach_or_start(&self.state).await?)?).clone(),
-        })
+        if let Some(wire) = &*wire {
+            return Ok(wire.clone());
+        }
+        let new = Wire::new(reach_or_start(&self.state).await?)?;
+        new.offer_model(false).await;
+        Ok(wire.insert(new).clone())
+    }
+
+    pub(super) async fn ask(&self, ask: impl FnOnce(u64) -> Ask) -> Result<Reply> {
+        let answer = self.wire().await?.ask(ask, &CancellationToken::new()).await?;
+        Ok(answer.context("The server has stopped.")?.reply)
     }
 
     pub async fn call(&self, settings: Settings, request: Request, cancel: CancellationToken) -> Reply {
@@ -151,17 +167,15 @@ impl Link {
         bail!("The call was cut short, and may or may not have had its effect.")
     }
 
-    /// A link that signs a browser in to the playground, once.
+    /// A link that signs a browser in to the playground, once. Its chat takes this process's model settings.
     pub async fn sign_in_link(&self) -> Result<String> {
-        let answer = self.wire().await?.ask(|id| Ask::SignInLink { id }, &CancellationToken::new()).await?;
-        Ok(answer.context("The server has stopped.")?.reply.text)
+        self.wire().await?.offer_model(true).await;
+        Ok(self.ask(|id| Ask::SignInLink { id }).await?.text)
     }
 
     pub async fn begin_run(&self, options: RunOptions, hold: bool) -> Result<Begun> {
         let binary = std::env::current_exe()?;
-        let answer =
-            self.wire().await?.ask(|id| Ask::BeginRun { id, options, hold, binary }, &CancellationToken::new()).await?;
-        let Reply { text, data, .. } = answer.context("The server has stopped.")?.reply;
+        let Reply { text, data, .. } = self.ask(|id| Ask::BeginRun { id, options, hold, binary }).await?;
         Ok(serde_json::from_value(data.context(text)?)?)
     }
 

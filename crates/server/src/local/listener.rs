@@ -16,9 +16,10 @@ use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::CancellationToken;
 
+use super::chat::Conversation;
 use super::protocol::{Answer, Ask, Greeting, LARGEST_ASK_BYTES, PROTOCOL, line};
 use crate::runs::{self, Ongoing};
-use crate::server::{Lifetime, Server};
+use crate::server::Server;
 use crate::{StateDir, VERSION};
 
 /// Accepting fails when descriptors have run out, and would at once again.
@@ -49,12 +50,22 @@ where
 }
 
 pub(crate) async fn serve_connection(server: Arc<Server>, stream: Stream) {
-    Connection { server, client: None, run: None, running: HashMap::new(), calls: JoinSet::new() }.run(stream).await;
+    Connection {
+        server,
+        client: None,
+        chat: Arc::default(),
+        run: None,
+        running: HashMap::new(),
+        calls: JoinSet::new(),
+    }
+    .run(stream)
+    .await;
 }
 
 struct Connection {
     server: Arc<Server>,
     client: Option<Client>,
+    chat: Arc<Conversation>,
     run: Option<Arc<Ongoing>>,
     running: HashMap<u64, CancellationToken>,
     calls: JoinSet<(u64, Reply)>,
@@ -129,6 +140,12 @@ impl Connection {
                     (id, reply)
                 });
             }
+            Ask::OfferModel { model, insists } => self.server.chat.offer_model(*model, insists),
+            Ask::Chat { id, ask } => {
+                let (chat, server) = (self.chat.clone(), self.server.clone());
+                let cancel = self.running.entry(id).or_default().clone();
+                self.calls.spawn(async move { (id, chat.answer(&server, ask, cancel).await) });
+            }
             Ask::SignInLink { id } => {
                 // After the #, where no log or other site sees it.
                 let link = format!("{}/#signin={}", self.server.url, self.server.keys.new_link());
@@ -151,12 +168,8 @@ impl Connection {
         }
     }
 
-    fn client(&mut self, mut settings: Settings, leased: bool) -> Client {
-        let Server { hub, holds, options, .. } = &*self.server;
-        // The browser of whichever client came first is no choice for the others.
-        if settings.browser.is_none() && options.lifetime != Lifetime::WhileNeeded {
-            settings.browser.clone_from(&options.browser);
-        }
+    fn client(&mut self, settings: Settings, leased: bool) -> Client {
+        let (Server { hub, holds, .. }, settings) = (&*self.server, self.server.with_default_browser(settings));
         if leased {
             return holds.leased(hub, settings);
         }

@@ -1,5 +1,6 @@
 //! The local socket, over which the command line reaches the server.
 
+mod chat;
 mod link;
 mod listener;
 mod protocol;

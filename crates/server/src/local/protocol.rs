@@ -1,7 +1,10 @@
 //! What crosses the socket: one JSON value a line. The server's greeting comes first.
 
+use onebrowser_chat::{Model, NoModel};
 use onebrowser_sessions::{Reply, Request, RunOptions, Settings};
 use serde::{Deserialize, Serialize};
+
+use super::chat::ChatAsk;
 
 /// Raise it when an older peer would misread a message. [`Greeting`] and [`Ask::Stop`] never change, so that any two
 /// releases can tell that they differ, and the newer can stop the older.
@@ -37,6 +40,16 @@ pub(super) enum Ask {
     Close {
         id: u64,
         session: String,
+    },
+    /// The client's model settings, for chats that bring none. It gets no answer.
+    OfferModel {
+        model: Box<Result<Model, NoModel>>,
+        /// They are to replace settings that work.
+        insists: bool,
+    },
+    Chat {
+        id: u64,
+        ask: ChatAsk,
     },
     SignInLink {
         id: u64,

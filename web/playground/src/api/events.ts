@@ -17,6 +17,8 @@ export interface Notifications {
   'tab.changed': { sessionId: string; tab: Session['tabs'][number] };
   'tab.closed': { sessionId: string; tab: Session['tabs'][number] };
   action: { action: Action };
+  'chat.started': { sessionId: string; threadId: string };
+  'chat.model': undefined;
 }
 
 const notifications = new EventTarget();

@@ -1,6 +1,7 @@
 //! The JSON API. A route that is declared here is also in the OpenAPI document, and a method of `/rpc`.
 
 mod actions;
+mod chat;
 mod files;
 mod management;
 mod recording;
@@ -35,6 +36,7 @@ fn guarded() -> Routes {
     let subjects = Routes::new()
         .merge(sessions::routes())
         .merge(actions::routes())
+        .merge(chat::routes())
         .merge(files::routes())
         .merge(recording::routes())
         .merge(sign_in::routes());
