@@ -142,7 +142,7 @@ function assignIds(next: Identity[]): void {
   const isSame = (old: Identity, now: Identity): boolean => {
     if (old.role !== now.role) return false;
     // A scripted select is often named by what is chosen in it.
- if (old.label !== now.label && !now.element.matches('[role=combobox]:not(input, select)')) {
+    if (old.label !== now.label && !now.element.matches('[role=combobox]:not(input, select)')) {
       // "Cart (2)" is still the cart, but "Delete order 2" is not "Delete order 1".
       const [before, after] = [old, now].map(({ label }) =>
         now.isControl ? label.replace(COUNTER, '').trim() : withoutDigits(label),

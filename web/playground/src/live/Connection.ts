@@ -30,7 +30,12 @@ export class Connection {
   constructor(url: string) {
     const { origin, pathname } = new URL(url);
     // Input that could not be sent must not arrive later, on a page that has changed.
-    const options = { startClosed: true, maxEnqueuedMessages: 0, minReconnectionDelay: 250, maxReconnectionDelay: 2000 };
+    const options = {
+      startClosed: true,
+      maxEnqueuedMessages: 0,
+      minReconnectionDelay: 250,
+      maxReconnectionDelay: 2000,
+    };
     this.#socket = new ReconnectingWebSocket(`${origin.replace('http', 'ws')}${pathname}/stream`, [], options);
     this.#socket.binaryType = 'arraybuffer';
     this.#socket.onopen = () => this.#resume();
@@ -101,7 +106,8 @@ export class Connection {
     void this.painter.paint(new Blob([new Uint8Array(data, HEADER_BYTES)])).then(isShown => {
       this.look({ type: 'drawn' });
       const { size } = this.store.getState();
-      if (isShown && (size?.width !== width || size.height !== height)) this.store.setState({ size: { width, height } });
+      if (isShown && (size?.width !== width || size.height !== height))
+        this.store.setState({ size: { width, height } });
     });
   }
 
@@ -110,7 +116,11 @@ export class Connection {
       case 'view': {
         const { view } = this.store.getState();
         const hasMoved = view?.tab !== update.tab || view.url !== update.url;
-        return this.store.setState({ status: 'live', view: update, ...(hasMoved && { menu: undefined, highlight: undefined }) });
+        return this.store.setState({
+          status: 'live',
+          view: update,
+          ...(hasMoved && { menu: undefined, highlight: undefined }),
+        });
       }
       case 'highlight':
         return this.store.setState({ highlight: update });

@@ -46,7 +46,9 @@ export function LiveView({ url }: { url: string }): ReactNode {
       ) : (
         view.control !== 'nobody' && (
           <Banner tone="accent" icon={Hand}>
-            <strong className="font-semibold">{view.control === 'you' ? 'You have' : 'Another viewer has'} control.</strong>{' '}
+            <strong className="font-semibold">
+              {view.control === 'you' ? 'You have' : 'Another viewer has'} control.
+            </strong>{' '}
             {view.waiting > 0 ? `${plural(view.waiting, 'action')} waiting.` : 'Agents wait until it is handed back.'}
           </Banner>
         )
@@ -69,5 +71,7 @@ function coverFor({ tab, crashed, barrier }: View, connection: Connection): Reac
       Load it again
     </Button>
   );
-  return crashed ? <EmptyState icon={CircleAlert} tone="danger" title="The page has crashed" action={!barrier && reload} /> : undefined;
+  return crashed ? (
+    <EmptyState icon={CircleAlert} tone="danger" title="The page has crashed" action={!barrier && reload} />
+  ) : undefined;
 }

@@ -28,12 +28,19 @@ function wordingOf(prompt: Prompt): Wording {
     return { title: `The page asks for ${files}`, text, yes: `Choose ${files}`, no: 'Cancel' };
   }
   if (prompt.kind === 'signIn') {
-    const text = prompt.wasRefused ? 'That was not accepted. Try again.' : prompt.realm && `The site says: ${prompt.realm}`;
+    const text = prompt.wasRefused
+      ? 'That was not accepted. Try again.'
+      : prompt.realm && `The site says: ${prompt.realm}`;
     return { title: `Sign in to ${prompt.origin}`, text, yes: 'Sign in', no: 'Cancel' };
   }
   if (prompt.type === 'beforeunload')
     return { title: 'Leave this page?', text: 'Changes that you made may not be saved.', yes: 'Leave', no: 'Stay' };
-  return { title: 'The page says', text: prompt.message, yes: 'OK', no: prompt.type === 'alert' ? undefined : 'Cancel' };
+  return {
+    title: 'The page says',
+    text: prompt.message,
+    yes: 'OK',
+    no: prompt.type === 'alert' ? undefined : 'Cancel',
+  };
 }
 
 /** It covers only the page: the tabs and the address bar go on working. */
@@ -53,7 +60,10 @@ export function PromptCard({ connection, prompt, disabled, isAwaited, onAnswered
 
   const upload = (files: File[]): void => {
     setSending(true);
-    connection.upload(files).then(onAnswered, toast.error).finally(() => setSending(false));
+    connection
+      .upload(files)
+      .then(onAnswered, toast.error)
+      .finally(() => setSending(false));
   };
   const answer = (accept: boolean): void => {
     if (prompt.kind === 'files') return accept ? picker.current?.click() : upload([]);
@@ -90,7 +100,13 @@ export function PromptCard({ connection, prompt, disabled, isAwaited, onAnswered
             {text}
           </p>
           {prompt.kind === 'dialog' && prompt.type === 'prompt' && (
-            <Input name="answer" aria-label="Answer" autoComplete="off" defaultValue={prompt.suggestion} className="mt-4" />
+            <Input
+              name="answer"
+              aria-label="Answer"
+              autoComplete="off"
+              defaultValue={prompt.suggestion}
+              className="mt-4"
+            />
           )}
           {prompt.kind === 'signIn' && (
             <>

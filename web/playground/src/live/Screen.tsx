@@ -17,13 +17,20 @@ function placed({ x, y, width, height }: Box, page: Size): CSSProperties {
 }
 
 function fadeOut(element: HTMLElement | null): void {
-  element?.animate({ opacity: [1, 1, 0], offset: [0, 0.8], visibility: ['visible', 'visible', 'hidden'] }, { duration: HIGHLIGHT_MS, fill: 'forwards' });
+  element?.animate(
+    { opacity: [1, 1, 0], offset: [0, 0.8], visibility: ['visible', 'visible', 'hidden'] },
+    { duration: HIGHLIGHT_MS, fill: 'forwards' },
+  );
 }
 
 /** The page's picture, with what the picture lacks drawn over it. */
 export function Screen({ connection, view }: { connection: Connection; view: View }): ReactNode {
   const { size, cursor, highlight, menu, status } = useStore(connection.store);
-  const [door, surface, sink] = [useRef<HTMLDivElement>(null), useRef<HTMLDivElement>(null), useRef<HTMLTextAreaElement>(null)];
+  const [door, surface, sink] = [
+    useRef<HTMLDivElement>(null),
+    useRef<HTMLDivElement>(null),
+    useRef<HTMLTextAreaElement>(null),
+  ];
   const hint = useId();
   const mayAct = status === 'live' && !view.barrier;
 
@@ -58,7 +65,11 @@ export function Screen({ connection, view }: { connection: Connection; view: Vie
             <canvas
               ref={connection.painter.attach}
               onMouseDown={enterAt}
-              className={cn('block size-full', mayAct && 'touch-none', (status !== 'live' || view.prompt?.kind === 'dialog') && 'brightness-75')}
+              className={cn(
+                'block size-full',
+                mayAct && 'touch-none',
+                (status !== 'live' || view.prompt?.kind === 'dialog') && 'brightness-75',
+              )}
               style={{ cursor: mayAct ? cursor : 'default' }}
             />
             {highlight && size && (
@@ -87,7 +98,9 @@ export function Screen({ connection, view }: { connection: Connection; view: Vie
             Enter sends your keys to the page. Shift+Esc brings them back.
           </p>
         </div>
-        {menu && size && <SelectMenu connection={connection} menu={menu} place={placed(menu.anchor, size)} onClosed={enter} />}
+        {menu && size && (
+          <SelectMenu connection={connection} menu={menu} place={placed(menu.anchor, size)} onClosed={enter} />
+        )}
       </Fitted>
       {view.prompt && (
         <PromptCard

@@ -5,7 +5,8 @@ import { Button, cn, IconButton, Spinner } from '../ui';
 import type { Connection } from './Connection';
 import type { View } from './messages';
 
-const reveal = (tab: HTMLElement | null): void => tab?.parentElement?.scrollTo({ left: tab.offsetLeft - tab.offsetWidth });
+const reveal = (tab: HTMLElement | null): void =>
+  tab?.parentElement?.scrollTo({ left: tab.offsetLeft - tab.offsetWidth });
 
 export function TabStrip({ connection, view }: { connection: Connection; view: View }): ReactNode {
   return (
@@ -19,7 +20,10 @@ export function TabStrip({ connection, view }: { connection: Connection; view: V
             <div
               key={id}
               ref={isShown ? reveal : undefined}
-              className={cn('flex h-8 w-52 min-w-24 items-center rounded-t-lg pr-1', isShown ? 'bg-surface' : 'text-muted hover:bg-surface/50')}
+              className={cn(
+                'flex h-8 w-52 min-w-24 items-center rounded-t-lg pr-1',
+                isShown ? 'bg-surface' : 'text-muted hover:bg-surface/50',
+              )}
             >
               <Toolbar.Button
                 aria-current={isShown}
@@ -27,7 +31,11 @@ export function TabStrip({ connection, view }: { connection: Connection; view: V
                 onClick={() => connection.look({ type: 'show', tab: id })}
                 className="flex h-full min-w-0 flex-1 items-center gap-2 rounded-t-lg pl-3 text-xs font-medium -outline-offset-2"
               >
-                {isShown && view.loading ? <Spinner className="size-3.5" /> : <Icon aria-hidden className="size-3.5 text-muted" />}
+                {isShown && view.loading ? (
+                  <Spinner className="size-3.5" />
+                ) : (
+                  <Icon aria-hidden className="size-3.5 text-muted" />
+                )}
                 <span className="truncate">{name}</span>
               </Toolbar.Button>
               {!view.barrier && (
@@ -44,10 +52,22 @@ export function TabStrip({ connection, view }: { connection: Connection; view: V
         })}
       </Toolbar.Root>
       {!view.barrier && (
-        <IconButton icon={Plus} label="New tab" size="sm" className="mb-0.5" onClick={() => connection.do({ type: 'newTab' })} />
+        <IconButton
+          icon={Plus}
+          label="New tab"
+          size="sm"
+          className="mb-0.5"
+          onClick={() => connection.do({ type: 'newTab' })}
+        />
       )}
       {!view.following && view.tabs.length > 1 && (
-        <Button icon={LocateFixed} variant="ghost" size="sm" className="mb-1 ml-auto" onClick={() => connection.look({ type: 'show', tab: null })}>
+        <Button
+          icon={LocateFixed}
+          variant="ghost"
+          size="sm"
+          className="mb-1 ml-auto"
+          onClick={() => connection.look({ type: 'show', tab: null })}
+        >
           Follow the action
         </Button>
       )}

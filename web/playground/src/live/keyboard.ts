@@ -16,13 +16,29 @@ const isPaste = ({ keyCode, key, ctrlKey, metaKey, shiftKey, altKey }: KeyboardE
 function strokeOf(event: KeyboardEvent, down: boolean): Stroke {
   const { key, code, keyCode, location, repeat } = event;
   const altGraph = !isMac && event.getModifierState('AltGraph');
-  return { down, key, code, keyCode: keyCode % 256, location, repeat, modifiers: modifiersOf(event), altGraph, mac: isMac };
+  return {
+    down,
+    key,
+    code,
+    keyCode: keyCode % 256,
+    location,
+    repeat,
+    modifiers: modifiersOf(event),
+    altGraph,
+    mac: isMac,
+  };
 }
 
 /** `door` is the tab stop around the view. Enter goes in from there, and Shift+Escape comes back out. */
-export function relayKeyboard(door: HTMLElement, sink: HTMLTextAreaElement, connection: Connection, signal: AbortSignal): void {
+export function relayKeyboard(
+  door: HTMLElement,
+  sink: HTMLTextAreaElement,
+  connection: Connection,
+  signal: AbortSignal,
+): void {
   const held = new Set<string>();
-  const send = (event: KeyboardEvent, down: boolean): void => connection.input({ type: 'key', ...strokeOf(event, down) });
+  const send = (event: KeyboardEvent, down: boolean): void =>
+    connection.input({ type: 'key', ...strokeOf(event, down) });
 
   const keyDown = (event: KeyboardEvent): void => {
     if (makesTextLater(event)) return;
@@ -50,8 +66,10 @@ export function relayKeyboard(door: HTMLElement, sink: HTMLTextAreaElement, conn
     },
     { signal },
   );
-  const on = <Name extends keyof HTMLElementEventMap>(name: Name, relay: (event: HTMLElementEventMap[Name]) => void): void =>
-    sink.addEventListener(name, relay, { signal });
+  const on = <Name extends keyof HTMLElementEventMap>(
+    name: Name,
+    relay: (event: HTMLElementEventMap[Name]) => void,
+  ): void => sink.addEventListener(name, relay, { signal });
   on('keyup', event => held.delete(event.code) && send(event, false));
   on('compositionupdate', event => connection.input({ type: 'compose', text: event.data }));
   on('compositionend', event => takeText(event.data));

@@ -12,8 +12,10 @@ export function relayPointer(canvas: HTMLElement, connection: Connection, signal
     const page = connection.store.getState().size ?? { width, height };
     return { x: ((clientX - left) * page.width) / width, y: ((clientY - top) * page.height) / height };
   };
-  const on = <Name extends keyof HTMLElementEventMap>(name: Name, relay: (event: HTMLElementEventMap[Name]) => void): void =>
-    canvas.addEventListener(name, event => connection.mayAct && relay(event), { signal, passive: false });
+  const on = <Name extends keyof HTMLElementEventMap>(
+    name: Name,
+    relay: (event: HTMLElementEventMap[Name]) => void,
+  ): void => canvas.addEventListener(name, event => connection.mayAct && relay(event), { signal, passive: false });
   const press = (type: 'down' | 'up') => (event: MouseEvent) => {
     const button = BUTTONS[event.button];
     event.preventDefault();

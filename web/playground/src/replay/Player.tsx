@@ -58,21 +58,43 @@ export function Player({ sessionId, recording, seekTo }: PlayerProps): ReactNode
     setPlaying(!isPlaying);
   };
   const save = async (): Promise<void> => saveFile(`${sessionId}.mp4`, await (await request(`${route}/video`)).blob());
-  const marks = useMemo(() => actions.map(action => ({ action, at: momentOf(recording, action.timestamp) })), [actions, recording]);
+  const marks = useMemo(
+    () => actions.map(action => ({ action, at: momentOf(recording, action.timestamp) })),
+    [actions, recording],
+  );
 
   return (
     <section aria-label="Replay" className="flex min-h-0 flex-1 flex-col">
       <div className="relative min-h-0 flex-1 bg-canvas">
         <Fitted size={size}>
-          <canvas ref={painter.attach} role="img" aria-label="The recorded page" onClick={toggle} className="block size-full" />
+          <canvas
+            ref={painter.attach}
+            role="img"
+            aria-label="The recorded page"
+            onClick={toggle}
+            className="block size-full"
+          />
         </Fitted>
       </div>
       <div className="shrink-0 border-t bg-surface px-3 pt-2 pb-2.5">
         <Timeline moment={moment} duration={duration} marks={marks} onSeek={seek} onToggle={toggle} />
         <div className="mt-1 flex items-center gap-1">
-          <IconButton icon={isPlaying ? Pause : Play} label={isPlaying ? 'Pause' : 'Play'} variant="primary" onClick={toggle} />
-          <IconButton icon={SkipBack} label="Previous action" onClick={() => seek(marks.findLast(({ at }) => at < moment)?.at ?? 0)} />
-          <IconButton icon={SkipForward} label="Next action" onClick={() => seek(marks.find(({ at }) => at > moment)?.at ?? duration)} />
+          <IconButton
+            icon={isPlaying ? Pause : Play}
+            label={isPlaying ? 'Pause' : 'Play'}
+            variant="primary"
+            onClick={toggle}
+          />
+          <IconButton
+            icon={SkipBack}
+            label="Previous action"
+            onClick={() => seek(marks.findLast(({ at }) => at < moment)?.at ?? 0)}
+          />
+          <IconButton
+            icon={SkipForward}
+            label="Next action"
+            onClick={() => seek(marks.find(({ at }) => at > moment)?.at ?? duration)}
+          />
           <span className="mr-auto ml-2 whitespace-nowrap text-muted tabular-nums">
             <span className="text-fg">{formatMoment(moment)}</span> / {formatMoment(duration)}
           </span>
@@ -84,7 +106,9 @@ export function Player({ sessionId, recording, seekTo }: PlayerProps): ReactNode
             busy={isSaving}
             onClick={() => {
               setSaving(true);
-              void save().catch(toast.error).finally(() => setSaving(false));
+              void save()
+                .catch(toast.error)
+                .finally(() => setSaving(false));
             }}
           />
         </div>

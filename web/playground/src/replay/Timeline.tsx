@@ -70,7 +70,10 @@ const Marks = memo(function Marks({ marks, duration }: Pick<TimelineProps, 'mark
           key={action.id}
           data-testid="mark"
           title={`${formatMoment(at)} ${action.type} ${action.target}`}
-          className={cn('absolute h-2.5 w-0.75 -translate-x-1/2 rounded-full', action.status === 'error' ? 'bg-danger' : 'bg-muted')}
+          className={cn(
+            'absolute h-2.5 w-0.75 -translate-x-1/2 rounded-full',
+            action.status === 'error' ? 'bg-danger' : 'bg-muted',
+          )}
           style={{ left: `${(100 * at) / duration}%` }}
         />
       ))}

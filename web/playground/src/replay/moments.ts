@@ -12,7 +12,8 @@ export const momentOf = ({ startedAt, duration }: Recording, iso: string): numbe
   Math.min(Math.max(Date.parse(iso) - Date.parse(startedAt), 0), duration);
 
 /** The frame that is on show at a moment. The first also covers the time before it. */
-export const frameAt = ({ frames }: Recording, moment: number): number => frames.findLast(at => at <= moment) ?? frames[0] ?? 0;
+export const frameAt = ({ frames }: Recording, moment: number): number =>
+  frames.findLast(at => at <= moment) ?? frames[0] ?? 0;
 
 /** The first moment that shows what the action begun at `iso` did, unless the next has begun by then. */
 export function outcomeOf(recording: Recording, actions: Action[], iso: string): number {

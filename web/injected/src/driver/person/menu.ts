@@ -29,7 +29,9 @@ export function isMenu(element: Element | null): element is HTMLSelectElement {
 function opensPopup(event: Event): boolean {
   if (!(event instanceof KeyboardEvent)) return (event as MouseEvent).button === 0;
   const isArrow = event.key === 'ArrowDown' || event.key === 'ArrowUp';
-  return [' ', 'Enter', 'F4'].includes(event.key) || (isArrow && (event.altKey || navigator.userAgent.includes('Mac OS')));
+  return (
+    [' ', 'Enter', 'F4'].includes(event.key) || (isArrow && (event.altKey || navigator.userAgent.includes('Mac OS')))
+  );
 }
 
 /** Until `takeMenu`, whatever would open the popup is only noted. */
@@ -50,7 +52,9 @@ export function holdMenu(select: Element | null): void {
 export function takeMenu(): Menu | null {
   listening?.abort();
   if (!opened) return null;
-  opened.options = [...opened.select.options].filter(option => getComputedStyle(option).display !== 'none').slice(0, MOST_OPTIONS);
+  opened.options = [...opened.select.options]
+    .filter(option => getComputedStyle(option).display !== 'none')
+    .slice(0, MOST_OPTIONS);
   const shorten = (label: string): string => squeeze(label).slice(0, LONGEST_LABEL);
   return {
     anchor: onScreen(opened.select.getBoundingClientRect()),
@@ -67,7 +71,8 @@ export function takeMenu(): Menu | null {
 /** False if the page has taken the option away since. */
 export function chooseInMenu(index: number): boolean {
   const option = opened?.options[index];
-  if (!opened?.select.isConnected || !option || !opened.select.contains(option) || option.matches(':disabled')) return false;
+  if (!opened?.select.isConnected || !option || !opened.select.contains(option) || option.matches(':disabled'))
+    return false;
   if (!option.selected) {
     option.selected = true;
     announceChange(opened.select);
