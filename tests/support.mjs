@@ -38,6 +38,17 @@ export function readOr(file, fallback = '') {
   }
 }
 
+/** Fails if a secret is in `text` or in a file under the folders, as it is or encoded for a URL, JSON or base64. */
+export function assertNowhere(secrets, text, ...folders) {
+  const files = folders.flatMap(folder => fs.readdirSync(folder, { recursive: true, withFileTypes: true })).filter(entry => entry.isFile());
+  const places = [['a reply', Buffer.from(text)], ...files.map(({ parentPath, name }) => [name, fs.readFileSync(path.join(parentPath, name))])];
+  for (const secret of secrets) {
+    const inBase64 = ['', ' ', '  '].map(lead => Buffer.from(lead + secret).toString('base64').slice(lead ? 4 : 0, -4));
+    const forms = [secret, encodeURIComponent(secret), String(new URLSearchParams({ a: secret })).slice(2), JSON.stringify(secret).slice(1, -1), ...inBase64.filter(form => form.length > 7)];
+    for (const [place, bytes] of places) for (const form of forms) assert.ok(!bytes.includes(form), `${form} is in ${place}`);
+  }
+}
+
 export const isRunning = pid => /^State:\s+[^Z]/m.test(readOr(`/proc/${pid}/status`));
 
 export class Agent {

@@ -40,6 +40,11 @@ pub enum Command {
         #[command(flatten)]
         shell: ShellFlags,
     },
+    /// Manage profiles: saved logins and credentials
+    #[command(alias = "profiles")]
+    Profile(crate::profile::ProfileFlags),
+    /// Check the set-up, and say where the vault's key is
+    Doctor(Output),
     /// Print the reference of all tools, in Markdown
     Tools,
     /// Print the OpenAPI document of the HTTP API
@@ -62,6 +67,9 @@ pub struct ClientFlags {
     /// Use a private session that keeps nothing and is hidden from other agents
     #[arg(long, conflicts_with = "session")]
     isolated: bool,
+    /// Use this profile's logins and credentials, in place of the workspace's logins
+    #[arg(long, value_name = "NAME", conflicts_with = "session")]
+    profile: Option<String>,
     /// Start in this session, from `list`
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -87,6 +95,9 @@ pub struct ShellFlags {
 
 #[derive(Args)]
 pub struct RunFlags {
+    /// Start each browser context signed in as this profile. Nothing is written back
+    #[arg(long, value_name = "NAME")]
+    pub profile: Option<String>,
     /// Keep the config's webServer running until the failed pages are closed
     #[arg(long)]
     pub hold: bool,
@@ -168,6 +179,7 @@ impl ClientFlags {
             browser: chosen_browser(),
             isolated: self.isolated,
             session: self.session,
+            profile: self.profile,
             budget: self.budget,
             ..Settings::default()
         }

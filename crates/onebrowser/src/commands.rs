@@ -38,6 +38,8 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Close { id: Some(id), shell } => return Ok(show(link()?.close(id).await?, &shell.output)),
         Command::Close { id: None, shell } => return call("browser_close", json!({}), shell).await,
         Command::Openapi => print(format_args!("{:#}", *onebrowser_server::OPENAPI)),
+        Command::Profile(flags) => crate::profile::run(flags, link()?).await?,
+        Command::Doctor(output) => return crate::doctor::run(output).await,
         Command::Tools => print(reference::markdown().trim_end()),
     }
     Ok(ExitCode::SUCCESS)

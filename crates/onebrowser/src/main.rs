@@ -3,6 +3,8 @@
 mod arguments;
 mod chat;
 mod commands;
+mod doctor;
+mod profile;
 mod reference;
 mod run;
 mod verbs;

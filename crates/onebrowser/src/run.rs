@@ -26,6 +26,8 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
             command.env("ONEBROWSER_RUN", &begun.handover).env("NODE_OPTIONS", node_options(&begun));
             Some(link)
         }
+        // Without its profile the command would run signed out, and around the proxy.
+        Err(error) if flags.profile.is_some() => return Err(error),
         Err(error) => {
             eprintln!("onebrowser: the command runs without the shared browser. {error:#}");
             None
@@ -52,6 +54,7 @@ async fn begin(flags: &RunFlags) -> Result<(Link, Begun)> {
         browser: chosen_browser(),
         keep: flags.keep,
         keep_for: flags.keep_for,
+        profile: flags.profile.clone(),
     };
     let link = Link::new(StateDir::open()?, false);
     let begun = link.begin_run(options, flags.hold).await?;

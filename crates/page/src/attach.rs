@@ -25,17 +25,20 @@ pub(crate) fn auto_attach(pause: bool) -> target::SetAutoAttach {
     target::SetAutoAttach { auto_attach: true, wait_for_debugger_on_start: pause, flatten: true, filter: None }
 }
 
+/// Holds `file:` requests, and the response of each document.
+pub(crate) fn hold_documents(handle_auth_requests: bool) -> fetch::Enable {
+    let documents = |stage| json!({ "urlPattern": "*", "resourceType": "Document", "requestStage": stage });
+    // Chromium passes on a challenge only for a request that we have also seen go out.
+    let outgoing = handle_auth_requests.then(|| documents("Request"));
+    let patterns = [json!({ "urlPattern": "file:*" }), documents("Response")].into_iter().chain(outgoing).collect();
+    fetch::Enable { patterns, handle_auth_requests }
+}
+
 impl State {
     /// Brings us the requests that we rule on, and the prompts that somebody is there to answer.
     pub(crate) fn intercept(&self, session: &Session) {
         let is_attended = self.audience.attendants > 0;
-        session.post(fetch::Enable {
-            patterns: json!([
-                { "urlPattern": "file:*" },
-                { "urlPattern": "*", "resourceType": "Document", "requestStage": "Response" },
-            ]),
-            handle_auth_requests: is_attended && self.visitor.is_none(),
-        });
+        session.post(hold_documents(self.has_proxy_login || is_attended && self.visitor.is_none()));
         session.post(page::SetInterceptFileChooser { enabled: self.intercepts_choosers || is_attended });
     }
 }
@@ -66,8 +69,13 @@ impl Tab {
         });
         let (watching, has_visitor) = self.read(|state| (state.watching, state.visitor.is_some()));
         if documents {
-            session.post(page::AddScript { source: DRIVER, run_immediately: true, world_name: Some(WORLD_NAME) });
+            session.post(page::AddScript {
+                source: DRIVER.into(),
+                run_immediately: true,
+                world_name: Some(WORLD_NAME),
+            });
             session.post(inspector::Enable {});
+            self.storage().iter().for_each(|storage| storage.set_up(session));
         }
         if watching {
             return session.post(auto_attach(false));
@@ -87,7 +95,7 @@ impl Tab {
     /// The part of the set-up that a page, or another client, could notice.
     fn take_control(&self, session: &Session, documents: bool) {
         if documents {
-            session.post(page::AddScript { source: TRACKER, run_immediately: true, world_name: None });
+            session.post(page::AddScript { source: TRACKER.into(), run_immediately: true, world_name: None });
             session.post(emulation::SetFocusEmulation { enabled: true });
             self.read(|state| {
                 state.intercept(session);
@@ -158,6 +166,9 @@ impl Tab {
     }
 
     fn handle(self: &Arc<Self>, session: &Session, event: &Event) {
+        if self.serve_outfit(session, event) {
+            return;
+        }
         if let Some(event) = page::Event::parse(event) {
             if let page::Event::ScreencastFrame(frame) = event {
                 return self.take_picture(frame);
@@ -166,7 +177,7 @@ impl Tab {
             self.handle_page(session, event);
         } else if let Some(event) = fetch::Event::parse(event) {
             match event {
-                fetch::Event::Paused(paused) => self.rule_on_request(session, paused),
+                fetch::Event::Paused(paused) => self.take_request(session, paused),
                 fetch::Event::AuthRequired(asked) => self.ask_for_sign_in(session, asked),
             }
         } else if let Some(event) = target::Event::parse(event) {
@@ -189,10 +200,12 @@ impl Tab {
     }
 
     fn handle_page(&self, session: &Session, event: page::Event) {
-        if let page::Event::FrameNavigated(page::FrameNavigated { frame }) = &event
-            && frame.id == self.id()
-        {
-            self.refs.lock().clear();
+        if let page::Event::FrameNavigated(page::FrameNavigated { frame }) = &event {
+            self.note_document(frame);
+            if frame.id == self.id() {
+                self.refs.lock().clear();
+                self.circle.turn_page(self);
+            }
         }
         self.update(|state| match event {
             page::Event::FileChooserOpened(opened) if state.visitor.is_none() => {
@@ -219,6 +232,7 @@ impl Tab {
                 state.frames.drop_worlds(|world| world.unique_id == destroyed.execution_context_unique_id);
             }
             runtime::Event::ContextsCleared(_) => state.frames.drop_worlds(|world| world.session.id() == session.id()),
+            runtime::Event::BindingCalled(_) => {}
             runtime::Event::ConsoleCalled(call) => state.console.add_call(call),
             runtime::Event::ExceptionThrown(thrown) => {
                 if let Some(summary) = state.console.add_exception(thrown) {
@@ -240,6 +254,7 @@ impl Tab {
                         frame.parent = info.parent_frame_id.or(frame.parent.take());
                     }
                 });
+                self.storage().iter().for_each(|storage| storage.follow_frame(&session, &info.target_id));
                 self.set_up(&session, is_frame);
             }
             target::Event::Detached(target::Detached { session_id }) => {

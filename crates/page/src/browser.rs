@@ -11,7 +11,10 @@ use serde_json::json;
 use tokio::task::JoinHandle;
 
 use crate::context::Presence;
+use crate::unseen::Unseen;
 use crate::{Context, Download, PageChange, Result, Tab};
+
+pub const NO_PROXY_BYPASS: &str = "<-loopback>";
 
 pub struct Browser {
     pub session: Session,
@@ -20,6 +23,7 @@ pub struct Browser {
     headed: bool,
     contexts: Mutex<HashMap<String, Weak<Context>>>,
     downloads: Mutex<HashMap<String, Arc<Download>>>,
+    pub(crate) unseen: Mutex<Unseen>,
     /// Holds the process, and ends it when the connection closes.
     keeper: Mutex<Option<JoinHandle<()>>>,
 }
@@ -33,6 +37,7 @@ impl Browser {
             headed: launch.display.is_some(),
             contexts: Mutex::default(),
             downloads: Mutex::default(),
+            unseen: Mutex::default(),
             keeper: Mutex::default(),
         });
         let weak = Arc::downgrade(&browser);
@@ -69,8 +74,14 @@ impl Browser {
         !self.session.connection().is_closed()
     }
 
-    pub async fn new_context(self: &Arc<Self>) -> Result<Arc<Context>> {
-        let id = self.session.send(target::CreateBrowserContext {}).await?.browser_context_id;
+    /// With a proxy, no request goes direct, not even one to loopback.
+    pub async fn new_context(self: &Arc<Self>, proxy_server: Option<String>) -> Result<Arc<Context>> {
+        let proxy_bypass_list = proxy_server.is_some().then_some(NO_PROXY_BYPASS);
+        let id = self
+            .session
+            .send(target::CreateBrowserContext { proxy_server, proxy_bypass_list })
+            .await?
+            .browser_context_id;
         self.direct_downloads(&id);
         Ok(self.register(id, Presence::Driving))
     }
@@ -133,6 +144,7 @@ impl Browser {
             Some(target::Event::Created(created)) => self.note_page(PageChange::Opened, created.target_info),
             Some(target::Event::InfoChanged(changed)) => self.note_page(PageChange::Changed, changed.target_info),
             Some(target::Event::Destroyed(target::Destroyed { target_id })) => {
+                self.unseen.lock().targets.remove(&target_id);
                 let info = target::TargetInfo { target_id, ..Default::default() };
                 self.contexts().iter().for_each(|context| context.note_page(PageChange::Closed, info.clone()));
             }
@@ -151,7 +163,7 @@ impl Browser {
 
     /// A page with a subtype, such as a prerendered one, is no tab.
     fn context_of(&self, info: &target::TargetInfo) -> Option<Arc<Context>> {
-        self.context(&info.browser_context_id).filter(|_| info.subtype.is_none())
+        self.context(&info.browser_context_id).filter(|_| info.subtype.is_none() && !self.is_unseen(info))
     }
 
     fn note_page(&self, change: PageChange, info: target::TargetInfo) {
@@ -162,9 +174,14 @@ impl Browser {
 
     fn adopt(&self, attached: target::Attached) {
         let session = self.session.attached(&attached.session_id);
+        if !attached.waiting_for_debugger && self.is_unseen(&attached.target_info) {
+            return;
+        }
         match self.context_of(&attached.target_info) {
+            Some(context) if context.adopt_aide(&session, &attached) => return,
             Some(context) if context.add_tab(session.clone(), attached) => return,
             Some(_) => {}
+
             None => session.post(runtime::Resume {}),
         }
         self.session.post(target::DetachFromTarget { session_id: session.id().into() });

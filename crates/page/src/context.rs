@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use crate::emulate::DEFAULT_VIEWPORT;
 use crate::tab::Beginning;
-use crate::{Browser, Error, Notice, Result, Tab, TenantPage};
+use crate::{Browser, Error, Notice, Outfit, Result, Tab, TenantPage};
 
 /// Further tabs are closed at once, so that a page cannot open popups without end.
 const MOST_TABS: usize = 100;
@@ -65,6 +65,7 @@ pub struct Context {
     tabs: Mutex<Vec<Arc<Tab>>>,
     /// By target id.
     tenant_pages: Mutex<HashMap<String, Arc<TenantPage>>>,
+    pub(crate) outfit: Arc<OnceLock<Outfit>>,
     /// For tabs that a person opens.
     files: Mutex<Option<Arc<dyn Files>>>,
     observer: OnceLock<Observer>,
@@ -81,6 +82,7 @@ impl Context {
             pages: Mutex::default(),
             tabs: Mutex::default(),
             tenant_pages: Mutex::default(),
+            outfit: Arc::default(),
             files: Mutex::default(),
             observer: OnceLock::new(),
             changes: watch::Sender::new(()),
@@ -150,7 +152,7 @@ impl Context {
     }
 
     pub async fn new_tab(&self) -> Result<Arc<Tab>> {
-        let blank = target::CreateTarget { url: "about:blank", browser_context_id: self.id.clone() };
+        let blank = target::CreateTarget { url: "about:blank", browser_context_id: self.id.clone(), hidden: None };
         // Chromium attaches us before it answers.
         let created = self.browser.session.send(blank).await?;
         let too_many = || Error::Invalid(format!("A session holds at most {MOST_TABS} tabs. Close one first."));
@@ -230,7 +232,10 @@ impl Context {
                 files: opener
                     .as_ref()
                     .map_or_else(|| self.files.lock().clone(), |opener| opener.read(|state| state.files.clone())),
-                viewport: (is_new && !self.browser.is_headed()).then_some(DEFAULT_VIEWPORT),
+                viewport: (self.outfit.get().and_then(|outfit| outfit.viewport))
+                    .or((!self.browser.is_headed()).then_some(DEFAULT_VIEWPORT))
+                    .filter(|_| is_new),
+                outfit: self.outfit.clone(),
                 watching: presence == Presence::Watching,
                 opener: opener.clone(),
                 tenant,
@@ -252,6 +257,7 @@ impl Context {
     }
 
     pub(crate) fn remove_tab(&self, session_id: &str) {
+        self.outfit.get().iter().for_each(|outfit| outfit.forget_session(session_id));
         let removed: Vec<_> = self.tabs.lock().extract_if(.., |tab| tab.session.id() == session_id).collect();
         for tab in removed {
             tab.mark_closed();
@@ -260,6 +266,7 @@ impl Context {
     }
 
     pub(crate) fn lose_tabs(&self) {
+        self.outfit.get().iter().for_each(|outfit| outfit.forget_aides());
         let tabs = std::mem::take(&mut *self.tabs.lock());
         tabs.iter().for_each(|tab| tab.mark_closed());
         for page in self.pages() {

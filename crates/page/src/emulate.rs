@@ -12,8 +12,8 @@ pub(crate) const DEFAULT_VIEWPORT: Viewport = Viewport { width: 1280, height: 72
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Viewport {
-    width: u32,
-    height: u32,
+    pub width: u32,
+    pub height: u32,
 }
 
 impl Viewport {

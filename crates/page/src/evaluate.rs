@@ -101,6 +101,7 @@ impl Tab {
             None => (self.world(self.id()).await?.frame_id, None),
         };
         let world = self.read(|state| state.frames.get(&frame_id)?.page_world.clone()).ok_or(Error::Navigated)?;
+        self.admit_script()?;
         let run = Run { handles: Handles::new(&world.session), world };
         let finished = timeout(SCRIPT_TIMEOUT, async {
             let mut arguments = Vec::new();

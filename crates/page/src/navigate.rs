@@ -63,6 +63,7 @@ fn explain(reason: &str) -> String {
         "ConnectionRefused" => "the connection was refused (ERR_CONNECTION_REFUSED). Is the server running?",
         "ConnectionClosed" | "ConnectionReset" | "ConnectionAborted" => "the server closed the connection",
         "Failed" => "the request failed",
+        "ProxyRefused" => "the proxy wants another username or password (407)",
         "TimedOut" => "the connection timed out",
         "InternetDisconnected" | "AddressUnreachable" | "ConnectionFailed" => "the network cannot reach it",
         "net::ERR_ABORTED" => "the server sent no page, or the navigation was cancelled (net::ERR_ABORTED)",
@@ -250,6 +251,8 @@ impl Tab {
         if request.url.starts_with("file:") && !Url::parse(&request.url).is_ok_and(may_load) {
             return session.post(fetch::Fail { request_id, error_reason: "AccessDenied" });
         }
+        let response_error_reason =
+            response_error_reason.or((response_status_code == 407).then(|| "ProxyRefused".into()));
         let keeps_page = self.update(|state| match (&mut state.attempt, response_error_reason) {
             (Some(attempt), Some(reason)) if frame_id == self.id() => {
                 attempt.failure = Some(reason);

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::pin::pin;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use onebrowser_cdp::Session;
@@ -14,6 +14,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::console::ConsoleLog;
+use crate::credentials::Circle;
 use crate::emulate::{Media, Viewport};
 use crate::frames::Frames;
 use crate::input::{FileChooser, Point};
@@ -22,7 +23,7 @@ use crate::network::NetworkLog;
 use crate::person::Audience;
 use crate::screencast::Screencast;
 use crate::snapshot::Refs;
-use crate::{Download, Error, Files, Result, TenantPage, text};
+use crate::{Download, Error, Files, Outfit, Result, TenantPage, text};
 
 const NOTICES_KEPT: usize = 50;
 const POPUP_PATIENCE: Duration = Duration::from_millis(1000);
@@ -65,6 +66,7 @@ pub(crate) struct State {
     /// The CDP client that acted in the tab last, unless an agent did. Dialogs and downloads are its own.
     pub visitor: Option<u64>,
     pub resumed_by_visitor: bool,
+    pub has_proxy_login: bool,
     /// We are taking the tab to another page, and the old one's dialogs are dismissed.
     pub leaving: bool,
     /// A file that the browser could show, such as a PDF, is to be saved instead.
@@ -116,6 +118,7 @@ pub(crate) struct Beginning {
     pub opener: Option<Arc<Tab>>,
     pub files: Option<Arc<dyn Files>>,
     pub viewport: Option<Viewport>,
+    pub outfit: Arc<OnceLock<Outfit>>,
     pub watching: bool,
     pub tenant: Option<Arc<TenantPage>>,
 }
@@ -125,6 +128,9 @@ pub struct Tab {
     pub(crate) session: Session,
     opener: Weak<Tab>,
     pub(crate) tenant: Option<Arc<TenantPage>>,
+    /// Its context's.
+    pub(crate) outfit: Arc<OnceLock<Outfit>>,
+    pub(crate) circle: Arc<Circle>,
     state: Mutex<State>,
     /// Shared with the tab's opener and popups: a dialog in one stops the script of all.
     changed: Arc<Notify>,
@@ -135,7 +141,7 @@ pub struct Tab {
 
 impl Tab {
     pub(crate) fn attach(session: Session, id: String, beginning: Beginning) -> Arc<Self> {
-        let Beginning { opener, files, viewport, watching, tenant } = beginning;
+        let Beginning { opener, files, viewport, outfit, watching, tenant } = beginning;
         let opener = opener.as_ref();
         let state = State {
             frames: Frames::new(&id, &session),
@@ -143,6 +149,7 @@ impl Tab {
             watching,
             visitor: opener.and_then(|opener| opener.visitor()),
             resumed_by_visitor: false,
+            has_proxy_login: outfit.get().is_some_and(Outfit::has_login),
             leaving: false,
             wants_download: opener.is_some_and(|opener| opener.read(|state| state.wants_download)),
             secrets: Vec::new(),
@@ -172,6 +179,8 @@ impl Tab {
             tenant,
             session,
             opener: opener.map(Arc::downgrade).unwrap_or_default(),
+            outfit,
+            circle: opener.map(|opener| opener.circle.clone()).unwrap_or_default(),
             state: Mutex::new(state),
             changed: opener.map(|opener| opener.changed.clone()).unwrap_or_default(),
             refs: Mutex::default(),
@@ -181,6 +190,7 @@ impl Tab {
         if let Some(viewport) = viewport {
             tab.session.post(viewport.command());
         }
+        tab.circle.admit(&tab);
         tab.take_in_history();
         tab.set_up(&tab.session, true);
         tab

@@ -1,5 +1,6 @@
 //! Everything that differs by operating system. No other crate has a `cfg` for one.
 
+pub mod keyring;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;

@@ -84,6 +84,11 @@ pub fn exit_as(status: ExitStatus) -> ! {
 
 /// Starts a process that outlives us and gets none of our terminal's signals.
 pub fn spawn_detached(command: &mut std::process::Command) -> io::Result<std::process::Child> {
+    // MCP hosts start us with few variables, and without this one the keyring's bus would not be found.
+    let runtime_dir = PathBuf::from(format!("/run/user/{}", rustix::process::getuid().as_raw()));
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() && runtime_dir.is_dir() {
+        command.env("XDG_RUNTIME_DIR", runtime_dir);
+    }
     command.process_group(0).spawn()
 }
 

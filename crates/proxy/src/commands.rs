@@ -82,12 +82,16 @@ impl Peer {
         amend: Option<crate::rules::Amend>,
     ) {
         let (peer, counted) = (self.clone(), self.unanswered.clone());
+        let makes_context = method == "Target.createBrowserContext";
         session.forward(method, params, move |answer| {
             drop(counted);
             match (answer, amend) {
                 (Ok(result), Some(amend)) => {
                     let mut result = cdp::json::parse(result.get()).unwrap_or_default();
                     amend(&peer, &mut result);
+                    if makes_context {
+                        return peer.answer_when_signed_in(ticket, result);
+                    }
                     peer.outbox.succeed(&ticket, &result);
                 }
                 (answer, _) => peer.outbox.answer(&ticket, answer),

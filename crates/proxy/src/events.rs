@@ -43,6 +43,10 @@ impl Peer {
 
     fn passes_target(self: &Arc<Self>, name: &str, session: &Session, event: target::Event) -> bool {
         match event {
+            target::Event::Attached(attached) if self.browser.is_unseen(&attached.target_info) => {
+                session.post(target::DetachFromTarget { session_id: attached.session_id });
+                false
+            }
             target::Event::Attached(attached) => self.take_attached(name, session, attached),
             target::Event::Detached(detached) => {
                 let removed = self.remove_attachment(&detached.session_id);
@@ -64,6 +68,7 @@ impl Peer {
             | target::Event::InfoChanged(target::InfoChanged { target_info: info }) => {
                 let mut state = self.state.lock();
                 let is_seen = info.r#type == "browser" || self.sees_context(&state, &info.browser_context_id);
+                let is_seen = is_seen && !self.browser.is_unseen(&info);
                 state.targets.extend(is_seen.then_some(info.target_id));
                 is_seen
             }

@@ -11,7 +11,7 @@ use futures::{Sink, SinkExt, Stream, StreamExt};
 use onebrowser_cdp as cdp;
 use onebrowser_cdp::protocol::target;
 use onebrowser_page::{Browser, Tab, TenantPage};
-use onebrowser_sessions::{Hub, Run, Session, Test, Visit};
+use onebrowser_sessions::{Hub, Loadout, Run, Session, Test, Visit};
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
@@ -98,6 +98,8 @@ pub(crate) struct Peer {
     pub id: u64,
     pub hub: Arc<Hub>,
     pub role: Role,
+    /// The profile that the contexts which it makes start from.
+    pub loadout: Option<Arc<Loadout>>,
     pub browser: Arc<Browser>,
     pub root: Arc<Root>,
     pub outbox: Outbox,
@@ -119,6 +121,13 @@ pub async fn serve(
         Role::Test { browser, .. } => (browser.clone(), CancellationToken::new()),
         Role::Visitor(Visit(session)) => (session.context.browser().clone(), session.closed.clone()),
     };
+    let loadout = match &role {
+        Role::Test { run, .. } => hub.loadout_for_run(run).await,
+        Role::Visitor(Visit(session)) => hub.loadout_beside(session).await,
+    };
+    let Ok(loadout) = loadout.inspect_err(|error| tracing::warn!(%error, "a CDP client was turned away")) else {
+        return;
+    };
     let Ok(attached) = browser.session.send(target::AttachToBrowser {}).await else { return };
     let (outbox, mut queued) = Outbox::new();
     let peer = Arc::new(Peer {
@@ -126,6 +135,7 @@ pub async fn serve(
         root: Arc::new(Root(browser.session.attached(&attached.session_id))),
         hub,
         role,
+        loadout,
         browser,
         outbox,
         state: Mutex::default(),

@@ -133,6 +133,7 @@ impl Peer {
             }
             "Target.createBrowserContext" => {
                 params["disposeOnDetach"] = false.into();
+                self.add_proxy(&mut params)?;
                 amended(params, move |peer, result| peer.admit_context(named(result, "browserContextId")))
             }
             "Target.disposeBrowserContext" => match named(&params, "browserContextId") {

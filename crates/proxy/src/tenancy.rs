@@ -5,11 +5,13 @@
 
 use std::sync::Arc;
 
+use onebrowser_page::NO_PROXY_BYPASS;
 use onebrowser_sessions::{Kind, Opening, Phase, Run, Session, Test};
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
+use crate::outbox::Ticket;
 use crate::peer::{Peer, Role, State};
 
 /// Matches `Report` in web/preload/src/progress.ts.
@@ -68,9 +70,39 @@ impl Peer {
         let mut state = self.state.lock();
         let context = self.browser.tenant_context(id.clone());
         if !state.has_left {
-            let session = self.hub.admit_tenant(opening, context, self.run().cloned(), state.test.clone());
+            let session = self.hub.admit_tenant(
+                opening,
+                context,
+                self.run().cloned(),
+                state.test.clone(),
+                self.loadout.as_deref(),
+            );
             state.contexts.insert(id, session);
         }
+    }
+
+    /// Gives a context that is about to be made its profile's proxy.
+    pub(crate) fn add_proxy(&self, params: &mut Value) -> Result<(), String> {
+        let Some(server) = self.loadout.as_ref().and_then(|loadout| loadout.proxy_server()) else { return Ok(()) };
+        if params.get("proxyServer").is_some() {
+            return Err("The profile has a proxy, so a context cannot have another".into());
+        }
+        (params["proxyServer"], params["proxyBypassList"]) = (server.into(), NO_PROXY_BYPASS.into());
+        Ok(())
+    }
+
+    /// The client hears of its new context only once that has its profile's cookies.
+    pub(crate) fn answer_when_signed_in(self: Arc<Self>, ticket: Ticket, result: Value) {
+        let session = self.state.lock().contexts.get(result["browserContextId"].as_str().unwrap_or_default()).cloned();
+        let Some((loadout, session)) = self.loadout.clone().zip(session) else {
+            return self.outbox.succeed(&ticket, &result);
+        };
+        tokio::spawn(async move {
+            match loadout.set_cookies(&session.context).await {
+                Ok(_) => self.outbox.succeed(&ticket, &result),
+                Err(error) => self.outbox.refuse(&ticket, &error.to_string()),
+            }
+        });
     }
 
     pub(crate) fn close_context(&self, id: &str) {

@@ -18,6 +18,7 @@ struct LeaseKey {
     workspace: Option<PathBuf>,
     isolated: bool,
     session: Option<String>,
+    profile: Option<String>,
 }
 
 struct Lease {
@@ -42,10 +43,10 @@ impl Holds {
 
     /// The client behind a shell verb or a stateless HTTP call, which keeps its tab from one call to the next.
     pub fn leased(&self, hub: &Arc<Hub>, settings: Settings) -> Client {
-        let Settings { name, workspace, isolated, session, .. } = settings.clone();
+        let Settings { name, workspace, isolated, session, profile, .. } = settings.clone();
         let mut leases = self.leases.lock();
         let lease = leases
-            .entry(LeaseKey { name, workspace, isolated, session })
+            .entry(LeaseKey { name, workspace, isolated, session, profile })
             .or_insert_with(|| Lease { client: Client::new(hub.clone(), settings.clone()), last_used: Instant::now() });
         lease.last_used = Instant::now();
         lease.client.with_settings(settings)

@@ -31,6 +31,8 @@ pub struct Settings {
     pub display: Option<Vec<(String, String)>>,
     pub browser: Option<PathBuf>,
     pub isolated: bool,
+    /// The named profile that its sessions are on.
+    pub profile: Option<String>,
     /// The session to start in.
     pub session: Option<String>,
     /// It can neither see nor enter any session but that one.
@@ -50,6 +52,7 @@ impl Default for Settings {
             display: None,
             browser: None,
             isolated: false,
+            profile: None,
             session: None,
             confined: false,
             budget: DEFAULT_BUDGET,
@@ -123,7 +126,7 @@ impl Client {
 
     /// Whether it has no tab to come back to.
     pub fn is_unseated(&self) -> bool {
-        self.seat.try_lock().is_ok_and(|seat| !seat.has_tabs(self))
+        self.seat.try_lock().is_ok_and(|seat| !seat.has_tabs(self) && !seat.awaits_approval)
     }
 
     pub async fn call(&self, request: Request, cancel: CancellationToken) -> Reply {

@@ -19,6 +19,8 @@ pub(crate) enum Error {
     #[error(transparent)]
     Page(#[from] onebrowser_page::Error),
     #[error(transparent)]
+    Vault(#[from] onebrowser_store::vault::Error),
+    #[error(transparent)]
     NoBrowser(#[from] onebrowser_cdp::NoBrowser),
     #[error(transparent)]
     Launch(#[from] onebrowser_cdp::LaunchError),

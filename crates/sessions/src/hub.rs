@@ -18,6 +18,7 @@ use crate::files::{Files, reaches_secrets};
 use crate::history::{self, Retention};
 use crate::metrics::Metrics;
 use crate::pool::Pool;
+use crate::profiles::{Loadout, Mode, Profiles};
 use crate::session::{Kind, Membership, Opening, Session};
 use crate::tenancy::{Phase, Run, Tenancy, Test};
 
@@ -36,6 +37,7 @@ pub struct HubOptions {
 pub struct Hub {
     pub(crate) state_dir: PathBuf,
     pub store: Store,
+    pub profiles: Profiles,
     /// Holds the logs of sessions that are to leave no trace.
     pub passing_store: Store,
     pub(crate) retention: Retention,
@@ -60,6 +62,7 @@ impl Hub {
     pub async fn start(state_dir: &Path, options: HubOptions) -> onebrowser_store::Result<Arc<Self>> {
         let store = Store::open(&state_dir.join("onebrowser.db"))?;
         history::recover(&store).await?;
+        let events = Events::new();
         Ok(Arc::new(Self {
             state_dir: state_dir.into(),
             store,
@@ -70,7 +73,8 @@ impl Hub {
             most_sessions: options.most_sessions,
             places: Arc::new(Semaphore::new(options.most_sessions)),
             pool: Pool::new(state_dir),
-            events: Events::new(),
+            profiles: Profiles::new(state_dir, events.clone()),
+            events,
             sessions: Mutex::default(),
             sharing: tokio::sync::Mutex::default(),
             contexts_taken: AtomicUsize::new(0),
@@ -108,8 +112,7 @@ impl Hub {
 
     pub(crate) async fn enter_shared(&self, client: &Client) -> Result<Entered> {
         let _sharing = self.sharing.lock().await;
-        let is_ours =
-            |session: &Arc<Session>| session.kind == Kind::Shared && session.workspace == client.settings.workspace;
+        let is_ours = |session: &Arc<Session>| session.is_default_of(client);
         // Under the registry's lock, so that a sweep cannot close it in between.
         let joined = self
             .sessions
@@ -117,7 +120,7 @@ impl Hub {
             .iter()
             .find(|session| is_ours(session) && session.is_open())
             .map(|session| client.join(session));
-        let Some(membership) = joined else { return self.open(client, Kind::Shared).await };
+        let Some(membership) = joined else { return self.open(client, Kind::Shared, Mode::Keeping).await };
         let headed = membership.session.is_headed();
         let note = (headed != client.settings.display.is_some()).then(|| {
             format!(
@@ -128,7 +131,7 @@ impl Hub {
         Ok((membership, note))
     }
 
-    pub(crate) async fn open(&self, client: &Client, kind: Kind) -> Result<Entered> {
+    pub(crate) async fn open(&self, client: &Client, kind: Kind, mode: Mode) -> Result<Entered> {
         let place = self.reserve()?;
         let settings = &client.settings;
         let executable = locate(settings.browser.as_deref(), settings.display.is_some())?;
@@ -136,23 +139,33 @@ impl Hub {
         let mut note = (display != settings.display)
             .then(|| "The browser is headless: it is a headless shell, which has no window.".to_owned());
         let launch = Launch { executable, display, custom: None };
-        let context = match self.take_context(&launch).await {
+        let named = self.profiles.load_named(settings.profile.as_deref(), mode).await?;
+        let proxy = named.as_ref().and_then(|loadout| loadout.proxy_server());
+        // A workspace's logins are read while the browser starts.
+        let (taken, own) =
+            tokio::join!(self.take_context(&launch, proxy.clone()), self.profiles.load_workspace(client, kind));
+        let context = match taken {
             Err(Error::Launch(error)) if launch.display.is_some() => {
                 tracing::warn!(%error, "no window");
                 note = Some("The browser is headless: it could not open a window on the display.".into());
-                self.take_context(&Launch { display: None, ..launch }).await?
+                self.take_context(&Launch { display: None, ..launch }, proxy).await?
             }
             taken => taken?,
         };
 
+        let own = own.unwrap_or_else(|error| {
+            note = Some(format!("This session starts signed out, and will not keep its logins. {error}"));
+            None
+        });
+        let profile = self.profiles.apply(named.or(own).as_deref(), &context).await?;
         let opening = Opening { kind, workspace: settings.workspace.clone(), opened_by: &client.actor };
-        let session = self.admit(Session::new(self, opening, context, Some(place)));
+        let session = self.admit(Session::new(self, opening, context, Some(place)).on_profile(profile));
         session.context.set_files(client.files(&session));
         Ok((client.join(&session), note))
     }
 
-    pub(crate) async fn take_context(&self, launch: &Launch) -> Result<Arc<Context>> {
-        let context = self.pool.take(launch).await?;
+    pub(crate) async fn take_context(&self, launch: &Launch, proxy: Option<String>) -> Result<Arc<Context>> {
+        let context = self.pool.take(launch, proxy).await?;
         self.contexts_taken.fetch_add(1, Ordering::Relaxed);
         Ok(context)
     }
@@ -217,9 +230,11 @@ impl Hub {
         context: Arc<Context>,
         run: Option<Arc<Run>>,
         test: Option<Test>,
+        loadout: Option<&Loadout>,
     ) -> Arc<Session> {
+        let profile = loadout.map(|loadout| loadout.equip(&context));
         let place = (opening.kind != Kind::Test).then(|| self.places.clone().try_acquire_owned().ok()).flatten();
-        let session = Session::new(self, opening, context, place);
+        let session = Session::new(self, opening, context, place).on_profile(profile);
         *session.tenancy.lock() = Some(Tenancy { phase: Phase::Running, test, run });
         self.admit(session)
     }
@@ -291,6 +306,7 @@ impl Hub {
     pub async fn shut_down(&self) {
         futures::future::join_all(self.sessions().iter().map(|session| session.flush_recording())).await;
         self.sessions().iter().for_each(|session| session.stop("The server was stopped."));
+        self.profiles.catch_up(None).await;
         self.pool.close().await;
         self.store.flush().await;
     }

@@ -110,8 +110,16 @@ pub fn listing(sessions: &[SessionInfo], current: Option<&str>) -> String {
             .as_ref()
             .map(|path| format!(" in {}", text::escape(&path.to_string_lossy())))
             .unwrap_or_default();
-        let _ =
-            writeln!(out, "{position}. {}{mark}: {kind}, {mode}, opened by {}{place}", session.id, session.opened_by);
+        let profile = session
+            .profile_name
+            .as_ref()
+            .map(|name| format!(", on the profile {}", text::quote(name)))
+            .unwrap_or_default();
+        let _ = writeln!(
+            out,
+            "{position}. {}{mark}: {kind}, {mode}{profile}, opened by {}{place}",
+            session.id, session.opened_by
+        );
         for line in session
             .test
             .iter()

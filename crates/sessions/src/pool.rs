@@ -60,14 +60,14 @@ impl Pool {
         Ok(self.started(launch).await?.1)
     }
 
-    /// A context that nobody has used.
-    pub async fn take(&self, launch: &Launch) -> Result<Arc<Context>> {
+    /// A context that nobody has used. A spare has no proxy.
+    pub async fn take(&self, launch: &Launch, proxy: Option<String>) -> Result<Arc<Context>> {
         let (mut slot, browser) = self.started(launch).await?;
         slot.wants_spare = !browser.is_headed();
         let is_sound = |spare: &Arc<Context>| spare.tabs().iter().all(|tab| !tab.is_crashed());
-        match slot.spare.take().filter(is_sound) {
+        match slot.spare.take_if(|_| proxy.is_none()).filter(is_sound) {
             Some(spare) => Ok(spare),
-            None => Ok(browser.new_context().await?),
+            None => Ok(browser.new_context(proxy).await?),
         }
     }
 
@@ -76,7 +76,7 @@ impl Pool {
             let mut slot = slot.lock().await;
             let browser = slot.browser.as_ref().filter(|_| slot.wants_spare && slot.spare.is_none());
             if let Some(browser) = browser
-                && let Ok(context) = browser.new_context().await
+                && let Ok(context) = browser.new_context(None).await
                 && context.new_tab().await.is_ok()
             {
                 slot.spare = Some(context);

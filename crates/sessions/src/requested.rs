@@ -6,6 +6,7 @@ use std::sync::Arc;
 use onebrowser_cdp::{Launch, locate};
 
 use crate::error::Error;
+use crate::profiles::Mode;
 use crate::{Hub, Kind, Opening, Session, TimeLimits};
 
 pub struct NewSession {
@@ -13,6 +14,7 @@ pub struct NewSession {
     pub browser: Option<PathBuf>,
     pub limits: TimeLimits,
     pub recording: bool,
+    pub profile: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +23,8 @@ pub enum CreateError {
     Full(String),
     #[error("{0}")]
     NoBrowser(String),
+    #[error(transparent)]
+    Profile(#[from] onebrowser_store::vault::Error),
 }
 
 impl From<Error> for CreateError {
@@ -37,12 +41,15 @@ impl Hub {
     pub async fn create(self: &Arc<Self>, new: NewSession) -> Result<Arc<Session>, CreateError> {
         let place = self.reserve()?;
         let executable = locate(new.browser.as_deref(), false).map_err(Error::from)?;
-        let context = self.take_context(&Launch { executable, display: None, custom: None }).await?;
+        let loadout = self.profiles.load_named(new.profile.as_deref(), Mode::Keeping).await?;
+        let proxy = loadout.as_ref().and_then(|loadout| loadout.proxy_server());
+        let context = self.take_context(&Launch { executable, display: None, custom: None }, proxy).await?;
+        let profile = self.profiles.apply(loadout.as_deref(), &context).await?;
         if context.tabs().is_empty() {
             context.new_tab().await.map_err(Error::from)?;
         }
         let opening = Opening { kind: Kind::Api, workspace: None, opened_by: new.opened_by };
-        let mut session = Session::new(self, opening, context, Some(place));
+        let mut session = Session::new(self, opening, context, Some(place)).on_profile(profile);
         session.recording = new.recording;
         session.clock.lock().limits = Some(new.limits);
         let session = self.admit(session);

@@ -8,6 +8,7 @@ use crate::Phase;
 use crate::client::Client;
 use crate::error::{Result, refuse};
 use crate::hub::Entered;
+use crate::profiles::Mode;
 use crate::session::{Kind, Membership, Session};
 
 #[derive(Clone)]
@@ -30,6 +31,8 @@ pub(crate) struct Seat {
     pub downloads: Vec<Arc<Download>>,
     /// Sentences for the start of the next reply.
     pub news: Vec<String>,
+    /// A person has been asked to let the client into a session, so a shell must come back as the same client.
+    pub awaits_approval: bool,
     /// What the client was last told of the test in its session.
     introduction: String,
 }
@@ -131,7 +134,8 @@ impl Seat {
         if client.settings.confined {
             return refuse("You work in this one session, and cannot open another.");
         }
-        Ok(self.admit(client.hub.open(client, kind).await?))
+        let mode = if kind == Kind::Isolated { Mode::Reading } else { Mode::Keeping };
+        Ok(self.admit(client.hub.open(client, kind, mode).await?))
     }
 
     /// The client's session, which it enters or opens on first use.
@@ -139,8 +143,7 @@ impl Seat {
         if let Some(home) = &self.home {
             return Ok(home.clone());
         }
-        let is_default =
-            |session: &Arc<Session>| session.kind == Kind::Shared && session.workspace == client.settings.workspace;
+        let is_default = |session: &Arc<Session>| session.is_default_of(client);
         let session = if let Some(id) = &client.settings.session {
             let Some(session) = client.hub.sessions_for(client).into_iter().find(|session| session.id == *id) else {
                 return refuse(format!("There is no session {id}. `onebrowser list` shows the open ones."));
@@ -161,7 +164,7 @@ impl Seat {
         if let Some((_, session)) = self.named.iter().find(|(known, _)| known == name) {
             return Ok(session.clone());
         }
-        let session = self.open(client, Kind::Isolated).await?;
+        let session = self.admit(client.hub.open(client, Kind::Isolated, Mode::Apart).await?);
         self.named.push((name.into(), session.clone()));
         Ok(session)
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
@@ -24,7 +25,38 @@ struct Secret {
 }
 
 #[derive(Default)]
-pub(crate) struct Secrets(Mutex<VecDeque<Secret>>);
+pub(crate) struct Secrets {
+    typed: Mutex<VecDeque<Secret>>,
+    filled: OnceLock<Arc<Filled>>,
+}
+
+/// What the vault has typed. These stand apart, so that no number of other secrets can push a password out.
+#[derive(Default)]
+pub(crate) struct Filled {
+    pub passwords: Secrets,
+    pub codes: Secrets,
+}
+
+impl Filled {
+    fn both(&self) -> [&Secrets; 2] {
+        [&self.passwords, &self.codes]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.both().iter().all(|secrets| secrets.typed.lock().is_empty())
+    }
+
+    /// Each one that the text holds, in the form that it has there.
+    pub fn find(&self, text: &str) -> Vec<String> {
+        let mut found = std::collections::BTreeSet::new();
+        for secrets in self.both() {
+            for pattern in secrets.typed.lock().iter().filter_map(|secret| secret.pattern.as_ref()) {
+                found.extend(pattern.find_iter(text).map(|form| form.as_str().to_owned()));
+            }
+        }
+        found.into_iter().collect()
+    }
+}
 
 /// Matches one character: as it is, behind backslashes, or encoded for a URL, JSON or HTML.
 fn any_form(character: char) -> String {
@@ -78,8 +110,11 @@ fn hide_clipped(secret: &str, text: &mut String) {
 }
 
 impl Secrets {
+    pub fn include(&self, filled: Arc<Filled>) {
+        let _ = self.filled.set(filled);
+    }
     pub fn add(&self, text: &str) {
-        let mut secrets = self.0.lock();
+        let mut secrets = self.typed.lock();
         if text.is_empty() || secrets.iter().any(|secret| secret.text == text) {
             return;
         }
@@ -90,7 +125,8 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: &mut String) {
-        let secrets = self.0.lock();
+        self.filled.get().into_iter().flat_map(|filled| filled.both()).for_each(|secrets| secrets.hide(text));
+        let secrets = self.typed.lock();
         // Longest first, or a secret that begins with another would leave its tail.
         let mut searched: Vec<_> =
             secrets.iter().filter_map(|secret| Some((&secret.text, secret.pattern.as_ref()?))).collect();
@@ -113,7 +149,7 @@ impl Secrets {
 
     pub fn hide_in(&self, value: &mut Value) {
         match value {
-            Value::String(text) if self.0.lock().iter().any(|secret| secret.text == *text) => *text = MASK.into(),
+            Value::String(text) if self.typed.lock().iter().any(|secret| secret.text == *text) => *text = MASK.into(),
             Value::String(text) => self.hide(text),
             Value::Array(values) => values.iter_mut().for_each(|value| self.hide_in(value)),
             Value::Object(fields) => fields.values_mut().for_each(|value| self.hide_in(value)),

@@ -23,6 +23,7 @@ use crate::control::Control;
 use crate::events::Events;
 use crate::listing::{SessionInfo, SessionStatus, TabInfo};
 use crate::log::ActionLog;
+use crate::profiles::SessionProfile;
 use crate::recording::Recorder;
 use crate::secrets::Secrets;
 use crate::tenancy::{Phase, Tenancy, Test};
@@ -80,6 +81,7 @@ pub struct Session {
     pub recording: bool,
     pub(crate) recorder: OnceLock<Recorder>,
     pub control: Control,
+    pub(crate) profile: Option<SessionProfile>,
     pub(crate) secrets: Arc<Secrets>,
     /// Held while a client takes a tab.
     pub(crate) taking: tokio::sync::Mutex<()>,
@@ -116,6 +118,7 @@ impl Session {
             recording: false,
             recorder: OnceLock::new(),
             control: Control::default(),
+            profile: None,
             secrets,
             taking: tokio::sync::Mutex::default(),
             opened_by: opening.opened_by.into(),
@@ -129,6 +132,11 @@ impl Session {
             events: hub.events.clone(),
             has_stopped: hub.has_stopped.clone(),
         }
+    }
+
+    pub(crate) fn on_profile(self, profile: Option<SessionProfile>) -> Self {
+        profile.iter().for_each(|profile| self.secrets.include(profile.filled.clone()));
+        Self { profile, ..self }
     }
 
     /// Call once, when it has its place in the registry.
@@ -259,7 +267,10 @@ impl Session {
         }
         self.closed.cancel();
         self.place.lock().take();
-        self.context.close();
+        match &self.profile {
+            Some(profile) => profile.close(&self.context),
+            None => self.context.close(),
+        }
         self.events.publish("session.closed", || json!({ "session": info }));
         match self.kind.leaves_record() {
             true => self.has_stopped.notify_one(),
@@ -395,7 +406,8 @@ impl Session {
             duration: clock.began.elapsed().as_secs(),
             current_url: presence.last_page.as_ref().map(|page| page.url.clone()),
             current_title: presence.last_page.as_ref().map(|page| page.title.clone()),
-            profile_name: None,
+
+            profile_name: self.profile_name().map(String::from),
             action_count: self.log.count(),
             clients: presence.clients.values().cloned().collect(),
             tabs,

@@ -23,6 +23,8 @@ pub struct RunOptions {
     /// How many failed pages a workspace keeps, and for how long after their last use.
     pub keep: usize,
     pub keep_for: Duration,
+    /// Each context starts signed in as this profile.
+    pub profile: Option<String>,
 }
 
 /// One `onebrowser run`.
@@ -30,6 +32,7 @@ pub struct Run {
     pub options: RunOptions,
     /// How many of its web servers `--hold` has running.
     pub held_apps: AtomicUsize,
+    pub loadout: tokio::sync::OnceCell<Arc<crate::Loadout>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -37,17 +37,21 @@ pub struct Store {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::start(Connection::open(path)?)
+        Self::open_with(path, MIGRATIONS)
+    }
+
+    pub(crate) fn open_with(path: &Path, migrations: &[M]) -> Result<Self> {
+        Self::start(Connection::open(path)?, migrations)
     }
 
     /// For what must never reach the disk.
     pub fn in_memory() -> Result<Self> {
-        Self::start(Connection::open_in_memory()?)
+        Self::start(Connection::open_in_memory()?, MIGRATIONS)
     }
 
-    fn start(mut db: Connection) -> Result<Self> {
+    fn start(mut db: Connection, migrations: &[M]) -> Result<Self> {
         // Before anything is written.
-        if db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize > MIGRATIONS.len() {
+        if db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize > migrations.len() {
             return Err(Error::Newer);
         }
         // With these, a commit survives our own death at once, and a power cut after the next checkpoint.
@@ -55,7 +59,7 @@ impl Store {
             "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
              PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;",
         )?;
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut db)?;
+        Migrations::from_slice(migrations).to_latest(&mut db)?;
         let (jobs, queue) = mpsc::channel::<Job>();
         std::thread::spawn(move || queue.into_iter().for_each(|job| job(&mut db)));
         Ok(Self { jobs })

@@ -4,6 +4,7 @@ mod database;
 mod sessions;
 mod sign_ins;
 mod threads;
+pub mod vault;
 
 pub use database::{Error, Result, Store};
 pub use sessions::{ActionPage, StoppedSession};

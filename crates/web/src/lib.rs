@@ -4,6 +4,8 @@
 pub const DRIVER: &str = include_str!(concat!(env!("OUT_DIR"), "/driver.js"));
 /// For the same world, once a selector is used in it.
 pub const LOCATORS: &str = include_str!(concat!(env!("OUT_DIR"), "/locators.js"));
+/// For restoring and reading a site's storage. It declares `storage`.
+pub const STORAGE: &str = include_str!(concat!(env!("OUT_DIR"), "/storage.js"));
 /// For the page's own world.
 pub const TRACKER: &str = include_str!(concat!(env!("OUT_DIR"), "/tracker.js"));
 /// For each Node process under `onebrowser run`.

@@ -5,6 +5,7 @@ pub fn used() -> impl Iterator<Item = &'static super::Usage> {
         browser::USED,
         debugger::USED,
         dom::USED,
+        dom_storage::USED,
         emulation::USED,
         fetch::USED,
         input::USED,
@@ -13,6 +14,7 @@ pub fn used() -> impl Iterator<Item = &'static super::Usage> {
         network::USED,
         page::USED,
         runtime::USED,
+        storage::USED,
         target::USED,
     ]
     .into_iter()
@@ -72,9 +74,9 @@ pub mod target {
             "setDiscoverTargets" SetDiscoverTargets { discover: bool; filter: Value } -> Done;
             "attachToTarget" AttachToTarget { target_id: String, flatten: bool } -> NewSession;
             "attachToBrowserTarget" AttachToBrowser {} -> NewSession;
-            "createBrowserContext" CreateBrowserContext {} -> NewContext;
+            "createBrowserContext" CreateBrowserContext { ; proxy_server: String, proxy_bypass_list: &'static str } -> NewContext;
             "disposeBrowserContext" DisposeBrowserContext { browser_context_id: String } -> Done;
-            "createTarget" CreateTarget { url: &'static str, browser_context_id: String } -> NewTarget;
+            "createTarget" CreateTarget { url: &'static str, browser_context_id: String; hidden: bool } -> NewTarget;
             "getTargetInfo" GetTargetInfo { target_id: String } -> Described;
             "closeTarget" CloseTarget { target_id: String } -> Done;
             "detachFromTarget" DetachFromTarget { session_id: String } -> Done;
@@ -103,6 +105,7 @@ pub mod page {
         HistoryEntry { id: i64, url: String }
         History { current_index: usize, entries: Vec<HistoryEntry> }
         Base64 { data: String }
+        Script { identifier: String }
         World { execution_context_id: i64 }
         Size { width: f64, height: f64 }
         LayoutMetrics { css_content_size: Size }
@@ -122,7 +125,10 @@ pub mod page {
         commands {
             "enable" Enable {} -> Done;
             "setLifecycleEventsEnabled" SetLifecycleEventsEnabled { enabled: bool } -> Done;
-            "addScriptToEvaluateOnNewDocument" AddScript { source: &'static str, run_immediately: bool; world_name: &'static str } -> Done;
+            "addScriptToEvaluateOnNewDocument" AddScript {
+                source: std::borrow::Cow<'static, str>, run_immediately: bool; world_name: &'static str
+            } -> Script;
+            "removeScriptToEvaluateOnNewDocument" RemoveScript { identifier: String } -> Done;
             "createIsolatedWorld" CreateIsolatedWorld { frame_id: String, world_name: &'static str } -> World;
             "setInterceptFileChooserDialog" SetInterceptFileChooser { enabled: bool } -> Done;
             "navigate" Navigate { url: String } -> Navigated;
@@ -194,6 +200,7 @@ pub mod runtime {
         commands {
             "enable" Enable {} -> Done;
             "runIfWaitingForDebugger" Resume {} -> Done;
+            "addBinding" AddBinding { name: &'static str, execution_context_name: &'static str } -> Done;
             "terminateExecution" TerminateExecution {} -> Done;
             "releaseObjectGroup" ReleaseObjectGroup { object_group: String } -> Done;
             "evaluate" Evaluate {
@@ -210,6 +217,7 @@ pub mod runtime {
             "executionContextCreated" ContextCreated { context: ExecutionContext }
             "executionContextDestroyed" ContextDestroyed { execution_context_unique_id: String }
             "executionContextsCleared" ContextsCleared {}
+            "bindingCalled" BindingCalled { name: String, payload: String }
             "consoleAPICalled" ConsoleCalled { r#type: String, args: Vec<RemoteObject>, stack_trace: StackTrace, timestamp: f64 }
             "exceptionThrown" ExceptionThrown { exception_details: Exception, timestamp: f64 }
         }
@@ -304,6 +312,8 @@ pub mod network {
         commands {
             "enable" Enable { max_total_buffer_size: u32, max_resource_buffer_size: u32, max_post_data_size: u32 } -> Done;
             "loadNetworkResource" LoadResource { frame_id: String, url: String, options: serde_json::Value } -> Loaded;
+            "getCookies" GetCookies {} -> super::storage::Cookies;
+            "setBypassServiceWorker" SetBypassServiceWorker { bypass: bool } -> Done;
             "getResponseBody" GetResponseBody { request_id: String } -> Body;
             "getRequestPostData" GetRequestPostData { request_id: String } -> PostData;
         }
@@ -330,7 +340,7 @@ pub mod fetch {
         pub value: String,
     }
 
-    data! { Challenge { origin: String, realm: String } }
+    data! { Challenge { source: String, origin: String, realm: String } }
 
     domain! { "Fetch"
         commands {
@@ -340,6 +350,7 @@ pub mod fetch {
             "continueRequest" Continue { request_id: String } -> Done;
             "continueResponse" ContinueResponse { request_id: String, response_code: u16, response_headers: Vec<Header> } -> Done;
             "failRequest" Fail { request_id: String, error_reason: &'static str } -> Done;
+            "fulfillRequest" Fulfill { request_id: String, response_code: u16, response_headers: Vec<Header>, body: &'static str } -> Done;
         }
         events {
             "authRequired" AuthRequired { request_id: String, frame_id: String, auth_challenge: Challenge }
@@ -347,6 +358,42 @@ pub mod fetch {
                 request_id: String, request: Request, frame_id: String, response_error_reason: Option<String>,
                 response_status_code: u16, response_headers: Vec<Header>
             }
+        }
+    }
+}
+
+pub mod storage {
+    use serde_json::value::RawValue;
+
+    use crate::protocol::Done;
+
+    data! { Cookies { cookies: Box<RawValue> } }
+
+    domain! { "Storage"
+        commands {
+            "getCookies" GetCookies { browser_context_id: String } -> Cookies;
+            "setCookies" SetCookies { cookies: Box<RawValue>, browser_context_id: String } -> Done;
+            "trackIndexedDBForStorageKey" TrackIndexedDb { storage_key: String } -> Done;
+        }
+        events {
+            "indexedDBContentUpdated" Written { storage_key: String, database_name: String }
+            "indexedDBListUpdated" Listed { storage_key: String }
+        }
+    }
+}
+
+pub mod dom_storage {
+    use crate::protocol::Done;
+
+    data! { Id { storage_key: String, is_local_storage: bool } }
+
+    domain! { "DOMStorage"
+        commands { "enable" Enable {} -> Done; }
+        events {
+            "domStorageItemAdded" Added { storage_id: Id, key: String }
+            "domStorageItemUpdated" Updated { storage_id: Id, key: String }
+            "domStorageItemRemoved" Removed { storage_id: Id, key: String }
+            "domStorageItemsCleared" Cleared { storage_id: Id }
         }
     }
 }

@@ -96,7 +96,7 @@ impl Tab {
     }
 
     /// As `attempt`, unless a backdrop lies over one of the frames around `world`.
-    async fn attempt_in_open_frame<T: DeserializeOwned>(
+    pub(crate) async fn attempt_in_open_frame<T: DeserializeOwned>(
         &self,
         world: &World,
         method: &str,

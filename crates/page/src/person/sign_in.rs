@@ -21,7 +21,7 @@ pub(crate) struct Challenge {
 
 impl Challenge {
     pub(super) fn prompt(&self) -> Prompt {
-        let fetch::Challenge { origin, realm } = &self.asked.auth_challenge;
+        let fetch::Challenge { origin, realm, .. } = &self.asked.auth_challenge;
         Prompt::SignIn {
             origin: origin.clone(),
             realm: text::clip(realm, LONGEST_REALM).into(),

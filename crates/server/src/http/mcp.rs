@@ -27,6 +27,7 @@ struct Flags {
     #[serde(default, deserialize_with = "switch")]
     isolated: bool,
     session: Option<String>,
+    profile: Option<String>,
     workspace: Option<PathBuf>,
     budget: Option<usize>,
 }
@@ -61,6 +62,7 @@ impl InProcess {
             browser: options.browser.clone(),
             isolated: flags.isolated,
             session: flags.session,
+            profile: flags.profile,
             budget: flags.budget.unwrap_or(DEFAULT_BUDGET).max(SMALLEST_BUDGET),
             ..Settings::default()
         });

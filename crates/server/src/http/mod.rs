@@ -22,6 +22,7 @@ use tokio::net::TcpListener;
 
 pub use self::api::DOCUMENT as OPENAPI;
 use self::error::Failure;
+pub(crate) use self::rpc::call_method;
 use crate::server::Server;
 
 async fn no_such_method() -> Failure {

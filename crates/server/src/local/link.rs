@@ -173,6 +173,14 @@ impl Link {
         Ok(self.ask(|id| Ask::SignInLink { id }).await?.text)
     }
 
+    /// Calls a method of the API, by its name on /rpc.
+    pub async fn api(&self, method: &str, params: serde_json::Value) -> Result<serde_json::Value> {
+        let ask = |id| Ask::Api { id, method: method.into(), params };
+        let answer = self.wire().await?.ask(ask, &CancellationToken::new()).await?;
+        let Reply { text, data, .. } = answer.context("The server has stopped.")?.reply;
+        data.context(text)
+    }
+
     pub async fn begin_run(&self, options: RunOptions, hold: bool) -> Result<Begun> {
         let binary = std::env::current_exe()?;
         let Reply { text, data, .. } = self.ask(|id| Ask::BeginRun { id, options, hold, binary }).await?;

@@ -151,6 +151,13 @@ impl Connection {
                 let link = format!("{}/#signin={}", self.server.url, self.server.keys.new_link());
                 self.calls.spawn(async move { (id, Reply::success(link)) });
             }
+            Ask::Api { id, method, params } => {
+                let server = self.server.clone();
+                let succeed = |data| Reply { data: Some(data), ..Reply::success(String::new()) };
+                self.calls.spawn(async move {
+                    (id, crate::http::call_method(server, &method, &params).await.map_or_else(Reply::failure, succeed))
+                });
+            }
             Ask::BeginRun { id, options, hold, binary } => {
                 let (run, prepared) = runs::begin(&self.server, options, hold, binary);
                 self.run = Some(run);

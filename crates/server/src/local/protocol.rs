@@ -54,6 +54,12 @@ pub(super) enum Ask {
     SignInLink {
         id: u64,
     },
+    /// A method of the API, as on /rpc.
+    Api {
+        id: u64,
+        method: String,
+        params: serde_json::Value,
+    },
     /// The run lasts as long as the connection.
     BeginRun {
         id: u64,

@@ -69,7 +69,7 @@ impl Runs {
         let mut runs = self.0.lock();
         runs.retain(|_, run| run.strong_count() > 0);
         runs.get(&id).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let run = Arc::new(Run { options, held_apps: AtomicUsize::new(0) });
+            let run = Arc::new(Run { options, held_apps: AtomicUsize::new(0), loadout: Default::default() });
             let (connections, held) = (TaskTracker::new(), TaskTracker::new());
             connections.close();
             held.close();
@@ -106,7 +106,9 @@ pub(crate) fn begin(
 ) -> (Arc<Ongoing>, impl Future<Output = Result<Begun>> + use<>) {
     let ticket = Ticket { id: Uuid::new_v4().to_string(), options };
     let (ongoing, server) = (server.runs.join(ticket.clone()), server.clone());
+    let run = ongoing.run.clone();
     let prepare = async move {
+        server.hub.loadout_for_run(&run).await?;
         server.runs.release_apps(&ticket.options).await;
         let choice = ticket.options.browser.as_deref();
         let headless = locate(choice, false).ok();

@@ -12,6 +12,7 @@ use super::arguments::{Note, Target};
 use crate::call::{Call, Image};
 use crate::catalogue::Tool;
 use crate::error::{Error, Result, refuse};
+use crate::seat::Place;
 
 const LARGEST_SIDE: u32 = 10_000;
 
@@ -89,7 +90,8 @@ impl Tool for TakeScreenshot {
         let transparent = self.omit_background && image_type != ImageType::Jpeg;
         let options = Screenshot { area, image_type, device_pixels: self.scale == Some(Scale::Device), transparent };
         let destination = call.destination(self.filename.as_deref()).await?;
-        let tab = call.tab().await?;
+        let Place { session, tab } = call.place().await?;
+        session.conceal(&tab).await?;
         let (base64, was_cut) = tab.unless_blocked(tab.screenshot(&options)).await?;
         if destination.is_some() || !call.client.settings.shows_images {
             call.save(destination, &format!("screenshot.{}", image_type.name()), &decode(&base64)?).await?;
@@ -124,7 +126,12 @@ impl Tool for PdfSave {
 
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let destination = call.destination(self.filename.as_deref()).await?;
-        let tab = call.tab().await?;
+        let Place { session, tab } = call.place().await?;
+        if session.conceal(&tab).await? {
+            return refuse(
+                "The page's text holds a password or code from the vault, which a PDF would keep. Take a screenshot.",
+            );
+        }
         let pdf = tab.unless_blocked(tab.pdf()).await?;
         call.save(destination, "page.pdf", &decode(&pdf)?).await
     }

@@ -3,6 +3,7 @@
 mod arguments;
 mod batch;
 mod capture;
+mod credentials;
 mod files;
 mod forms;
 mod logs;
@@ -29,6 +30,7 @@ pub static ALL: &[Entry] = &[
     Entry::of::<forms::PressKey>(),
     Entry::of::<forms::SelectOption>(),
     Entry::of::<forms::FillForm>(),
+    Entry::of::<credentials::FillCredential>(),
     Entry::of::<batch::Batch>(),
     Entry::of::<waiting::WaitFor>(),
     Entry::of::<waiting::Wait>(),

@@ -12,6 +12,7 @@ use super::arguments::{Note, Pattern, Target};
 use crate::call::Call;
 use crate::catalogue::Tool;
 use crate::error::{Error, Result, refuse};
+use crate::seat::Place;
 
 /// Show the page as a tree with refs. Actions already reply with what changed, so this is for a fresh look, or for
 /// more of a large page.
@@ -162,7 +163,10 @@ impl Tool for Evaluate {
 
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let destination = call.destination(self.filename.as_deref()).await?;
-        let tab = call.tab().await?;
+        let Place { session, tab } = call.place().await?;
+        if let Some(filled) = session.filled() {
+            tab.unless_blocked(tab.check_holds_none(&|text| filled.find(text))).await?;
+        }
         let format = match self.format {
             Some(ResultFormat::Json) => Format::Json,
             Some(ResultFormat::String) => Format::String,

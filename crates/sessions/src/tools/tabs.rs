@@ -14,6 +14,7 @@ use crate::call::Call;
 use crate::catalogue::{DEFAULT_PATIENCE, Tool};
 use crate::error::{Error, Result, refuse};
 use crate::listing::{describe_page, listing};
+use crate::profiles::Wish;
 use crate::seat::Place;
 use crate::session::{Kind, Session};
 
@@ -193,6 +194,10 @@ impl Tool for Switch {
                 None => return refuse("There is no such browser. browser_list shows their ids and numbers."),
             }
         };
+        if !session.is_open_to(client) {
+            call.seat.awaits_approval = true;
+            return Err(client.hub.profiles.approvals.ask(client, &session, Wish::Enter(client.id)));
+        }
         call.say(format!("Switched to {}.", session.id));
         call.seat.switch(client, session).await;
         call.seat.catch_up_with_test(client).await?;

@@ -1,5 +1,6 @@
 // Runs in our isolated world in every frame. Rust calls these functions through crates/page/src/script.rs.
 import { aim, aimThroughFrame, type Attempt, type Box, boxThroughFrame, scrollTo } from './aim';
+import { conceal, contents, credentialField, fillCredential } from './credentials';
 import { allRoots, isVisible, lineage, openRoot } from './dom';
 import { frameIsOpen, isChecked, readyField, takesSeveralFiles, untaken } from './forms';
 import { isDragging, verdict } from './guard';
@@ -32,6 +33,10 @@ const methods = {
   nodesAt,
   takesSeveralFiles,
   boxThroughFrame,
+  credentialField,
+  fillCredential,
+  conceal,
+  contents,
   describe: (id: number): Described => describe(elementFor(id)),
   isVisible: (id: number): boolean => isVisible(elementFor(id)),
   cancelChooser: (input: Element): void => void input.dispatchEvent(new Event('cancel', { bubbles: true })),

@@ -4,9 +4,11 @@ mod actions;
 mod chat;
 mod files;
 mod management;
+mod profiles;
 mod recording;
 mod sessions;
 pub(super) mod sign_in;
+mod vault;
 
 use std::sync::{Arc, LazyLock};
 
@@ -39,6 +41,8 @@ fn guarded() -> Routes {
         .merge(chat::routes())
         .merge(files::routes())
         .merge(recording::routes())
+        .merge(profiles::routes())
+        .merge(vault::routes())
         .merge(sign_in::routes());
     Routes::with_openapi(Root::openapi()).nest(PREFIX, subjects).merge(management::routes())
 }

@@ -70,6 +70,8 @@ enum Provider {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct CreateSession {
+    /// It starts with the profile's logins, and saves its own there.
+    profile_name: Option<String>,
     /// The scheme may be left out.
     initial_url: Option<String>,
     #[serde(rename = "provider")]
@@ -90,6 +92,7 @@ async fn one(server: &Server, id: &str, audience: &Audience) -> Result<Json<OneS
 impl From<CreateError> for Failure {
     fn from(error: CreateError) -> Self {
         match error {
+            CreateError::Profile(error) => error.into(),
             CreateError::Full(message) => Self::new(StatusCode::TOO_MANY_REQUESTS, message),
             CreateError::NoBrowser(message) => Self::new(StatusCode::SERVICE_UNAVAILABLE, message),
         }
@@ -108,6 +111,7 @@ async fn start(server: Arc<Server>, caller: Caller, body: CreateSession) -> Resu
             idle_timeout: or(idle_timeout, IDLE_TIMEOUT),
         },
         recording: recording.unwrap_or(true),
+        profile: body.profile_name,
     });
     let session = session.await?;
     match body.initial_url {

@@ -50,6 +50,12 @@ pub(super) async fn connect(
     }))
 }
 
+/// For a caller on the local socket, who could read the token.
+pub(crate) async fn call_method(server: Arc<Server>, name: &str, params: &Value) -> Result<Value, String> {
+    let methods = Methods { audience: server.local_audience(), api: super::api::router().with_state(server) };
+    methods.call(name, params).await.map_err(|(_, message)| message)
+}
+
 fn notification(method: &str, params: Value) -> Value {
     json!({ "jsonrpc": "2.0", "method": method, "params": params })
 }
