@@ -71,7 +71,7 @@ test('--session starts in a session, and `close` ends one', async context => {
   await (await home.agent(['--session', 'sess_none'])).fails('snapshot', {}, /no session sess_none/);
   assert.equal((await home.cli(['close', id])).code, 0);
   assert.equal((await home.cli(['close', id])).code, 1);
-  assert.match(await first.open(`${site.url}/who`), /closed from outside[^]*none/);
+  assert.match(await first.open(`${site.url}/who`), /closed from outside[^]*user=ada/);
 });
 
 test('an isolated session goes with its client', async context => {
