@@ -5,25 +5,30 @@ import fs from 'node:fs';
 import { after, test } from 'node:test';
 import { assertAccessible, expect, newPage, openPlayground, signInLink } from './playground-support.mjs';
 import { Project } from './project.mjs';
-import { button, Home, siteFor } from './support.mjs';
-
-const SESSIONS = '/api/browser-automation/sessions';
+import { button, eventually, exampleShop, Home, siteFor } from './support.mjs';
 
 const shared = new Home();
 after(() => shared.close());
 await shared.serve(['--port', '0']);
 
-const post = async (home, route, body) =>
-  (await home.api(route, { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) })).json();
-const create = async (home, body = {}) => (await post(home, SESSIONS, body)).session.id;
-const act = (home, id, tool, args) => post(home, `${SESSIONS}/${id}/actions`, { tool: `browser_${tool}`, args });
+const create = async (home, body) => (await home.session(body)).id;
+const act = (home, id, tool, args) => home.rest('POST', `/sessions/${id}/actions`, { tool: `browser_${tool}`, args });
 
 const titled = title => `<script>document.title = ${JSON.stringify(title)}</script>`;
 
 const named = (within, name) => within.getByRole('button', { name, exact: true });
 const cards = (page, group) => page.getByRole('list', { name: group }).getByRole('link');
 const entries = page => page.getByRole('list', { name: 'Actions' }).getByRole('button');
+const selectedId = page => new URL(page.url()).hash.split('=')[1];
 const signedOut = page => page.getByRole('heading', { name: 'Sign in to onebrowser' });
+
+/** At fractions of the live view's width and height. */
+async function clickScreen(page, across, down) {
+  const screen = page.getByRole('application').locator('canvas');
+  await expect(screen).toBeVisible();
+  const { width, height } = await screen.boundingBox();
+  await screen.click({ position: { x: across * width, y: down * height } });
+}
 
 test('a sign-in link works once, and the sign-in lasts until signing out', async context => {
   const home = Home.for(context);
@@ -73,7 +78,7 @@ test('an agent’s actions arrive as they start, and can be filtered and expande
   page.on('request', request => requests.push(request.url()));
   await agent.click('"Boil"');
   await agent.fails('click', { target: 'e999' }, /e999/);
-  const id = new URL(page.url()).hash.split('=')[1];
+  const id = selectedId(page);
   const waiting = agent.call('wait', { type: 'selector', value: 'hr', timeout: 60000 });
   await expect(entries(page)).toHaveText([/^navigate http.*tester/, /^click /, /^click e999/, /^wait/]);
   await expect(entries(page).last().getByRole('img')).toHaveAccessibleName('running');
@@ -90,10 +95,44 @@ test('an agent’s actions arrive as they start, and can be filtered and expande
   await expect(entries(page).nth(3).getByRole('img')).toHaveAccessibleName('success');
   await page.getByLabel('Filter by type').selectOption('click');
   await expect(entries(page)).toHaveCount(2);
-  await page.getByLabel('Filter by actor').selectOption('api');
+  await page.getByLabel('Filter by actor').selectOption({ index: 1 });
   await named(page, 'Clear filters').click();
   await expect(entries(page)).toHaveCount(6);
   assert.deepEqual(requests.filter(url => url.includes('/api/')), [], 'updates are pushed');
+});
+
+test('a person opens the example shop, signs in by hand, and replays it afterwards', async context => {
+  const [home, shop] = [Home.for(context), await exampleShop(context)];
+  const page = await openPlayground(context, home);
+  await named(page, 'Start a session').click();
+  await page.getByLabel('Start URL').fill(shop);
+  await named(page, 'Create session').click();
+  await expect(page.getByRole('toolbar', { name: 'Tabs' })).toContainText('Tea shop');
+  const id = selectedId(page);
+
+  const place = '() => { const { x, y } = document.forms[0][0].getBoundingClientRect(); return `${(x + 9) / innerWidth} at ${(y + 9) / innerHeight}` }';
+  const [across, down] = /([\d.]+) at ([\d.]+)/.exec((await act(home, id, 'evaluate', { function: place })).text).slice(1);
+  await clickScreen(page, across, down);
+  await page.keyboard.type('demo');
+  await page.keyboard.press('Tab');
+  await page.keyboard.type('tea-for-two\n');
+  await eventually(async () => assert.equal((await act(home, id, 'extract', { target: '#greeting' })).data, 'Signed in as demo'));
+  await page.getByLabel('Filter by actor').selectOption('person');
+  await expect(entries(page)).toContainText([/^click/, /^type.*Username/, /^type.*Password/]);
+  assert.doesNotMatch(JSON.stringify(await home.rest('GET', `/sessions/${id}/actions`)), /tea-for/);
+  await assertAccessible(page, 'by-hand');
+
+  await named(page.getByRole('navigation'), 'Terminate session').click();
+  await named(page.getByRole('dialog'), 'Terminate').click();
+  await expect(cards(page, 'Stopped')).toHaveText([/Tea shop/]);
+  const recorded = page.getByRole('img', { name: 'The recorded page' });
+  await expect(recorded).toBeVisible();
+  const [timeline, picture] = [page.getByRole('slider', { name: 'Timeline' }), () => recorded.evaluate(canvas => canvas.toDataURL())];
+  const [end, signedIn] = [await timeline.getAttribute('aria-valuenow'), await picture()];
+  await entries(page).first().click();
+  await expect(timeline).not.toHaveAttribute('aria-valuenow', end);
+  await expect.poll(async () => await picture() === signedIn).toBe(false);
+  await assertAccessible(page, 'replay');
 });
 
 test('a session is created, extended, terminated and deleted from the keyboard', async context => {
@@ -102,8 +141,8 @@ test('a session is created, extended, terminated and deleted from the keyboard',
   const dialog = page.getByRole('dialog');
   await named(page, 'New Session').press('Enter');
   await expect(dialog.getByLabel('Start URL')).toBeFocused();
-  await page.keyboard.type('file:///etc/hostname\n');
-  await expect(dialog.getByRole('alert')).toContainText('file');
+  await page.keyboard.type('http://[\n');
+  await expect(dialog.getByLabel('Start URL')).toHaveAttribute('aria-invalid', 'true');
   await assertAccessible(page, 'new-session');
   await dialog.getByLabel('Start URL').fill(site.url);
   await dialog.getByRole('switch').press('Space');
@@ -116,9 +155,22 @@ test('a session is created, extended, terminated and deleted from the keyboard',
   await named(page, 'Extend').press('Enter');
   await expect(page.getByText('This session is about to end')).toBeHidden();
 
+  await named(page, 'More').press('Enter');
+  await expect(page.getByRole('menuitem').first()).toBeFocused();
+  await assertAccessible(page, 'menu');
+  await page.keyboard.press('Escape');
+  await expect(named(page, 'More')).toBeFocused();
+  await page.getByRole('tab', { name: 'Action Log' }).press('ArrowLeft');
+  await expect(page.getByRole('tabpanel', { name: 'Chat' })).toBeVisible();
+  await assertAccessible(page, 'chat');
+
+  await named(page, 'Theme: system').press('Enter');
   await named(page, 'Collapse the session list').press('Enter');
   await page.reload();
   await expect(page.getByRole('heading', { name: 'By keyboard' })).toBeVisible();
+  await expect(page.locator('html')).toHaveCSS('color-scheme', 'dark');
+  await named(page, 'Theme: dark').press('Enter');
+  await named(page, 'Theme: light').press('Enter');
   await named(page, 'Collapse the panel').press('Enter');
   await assertAccessible(page, 'collapsed');
   await named(page, 'Expand the session list').press('Enter');
@@ -185,6 +237,9 @@ test('a failed test is marked with its error, and its page opens', async context
   await expect(cards(page, 'Failed tests')).toHaveText([/the total is 36.*Failed.*toHaveText/s]);
   await cards(page, 'Failed tests').click();
   await expect(page.getByRole('main')).toContainText(/a\.spec\.js:\d.*Total: 36/s);
+  await expect(entries(page).last().getByRole('img')).toHaveAccessibleName('error');
+  await clickScreen(page, 0.5, 0.5);
+  await eventually(() => assert.deepEqual(site.reports, ['Pay']));
   await assertAccessible(page, 'failed-test');
 });
 
@@ -210,7 +265,7 @@ test('it recovers from a crash of the server, still signed in', async context =>
 test('a failed load can be retried, and an unknown session says so', async context => {
   const page = await openPlayground(context, shared, { session: 'sess_unknown' });
   await expect(page.getByText('This session is gone')).toBeVisible();
-  await page.route(`**${SESSIONS}`, route => route.abort());
+  await page.route('**/sessions', route => route.abort());
   await page.reload();
   await expect(page.getByRole('alert')).toContainText('could not be loaded');
   await assertAccessible(page, 'failed-load');

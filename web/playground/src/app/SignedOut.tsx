@@ -1,7 +1,7 @@
 import { CircleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useStore } from '../store';
-import { Banner, Command } from '../ui';
+import { Banner, Command, Message } from '../ui';
 
 export function SignedOut(): ReactNode {
   const error = useStore(state => state.signInError);
@@ -18,7 +18,7 @@ export function SignedOut(): ReactNode {
         <Command text="onebrowser open" />
         {error && (
           <Banner tone="danger" icon={CircleAlert} className="rounded-lg">
-            {error}
+            <Message text={error} />
           </Banner>
         )}
       </div>

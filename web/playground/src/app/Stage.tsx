@@ -89,6 +89,7 @@ function NoSession(): ReactNode {
       <EmptyState
         icon={AppWindow}
         tone="accent"
+        className="h-auto"
         title={hasAny ? 'No session selected' : 'No sessions yet'}
         action={start}
       >

@@ -2,7 +2,9 @@
 
 import { connect, onNotification } from '../api/events';
 import { onKeyChange } from '../api/key';
+import { titleOf } from '../sessions/describe';
 import { commands, useStore } from '../store';
+import { selectedSession } from '../store/selection';
 import type { State } from '../store/state';
 
 /** Calls `react` now, and whenever the picked value changes. */
@@ -49,6 +51,10 @@ export function start(): void {
   follow(
     state => state.layout.theme,
     theme => (document.documentElement.dataset.theme = theme),
+  );
+  follow(
+    state => state.access === 'signedIn' && selectedSession(state),
+    session => (document.title = session ? `${titleOf(session)} · onebrowser` : 'onebrowser'),
   );
   onKeyChange(commands.noticeKey);
   addEventListener('hashchange', () => void readAddress());

@@ -86,7 +86,8 @@ function Status({ action }: { action: Action }): ReactNode {
 
 function Details({ action: { error, target, status, details } }: { action: Action }): ReactNode {
   const given = typeof details === 'object' ? (details ?? {}) : { details };
-  const fields = Object.entries<unknown>({ status, target, ...given }).filter(
+  const isTargetGiven = Object.values(given).includes(target);
+  const fields = Object.entries<unknown>({ status, ...(!isTargetGiven && { target }), ...given }).filter(
     ([, value]) => value !== '' && value != null,
   );
   return (

@@ -3,9 +3,20 @@ import { useState, useTransition, type FormEvent, type ReactNode } from 'react';
 import { messageOf } from '../lib/errors';
 import { ProfilePicker } from '../profiles/ProfilePicker';
 import { commands, useStore } from '../store';
-import { Banner, Button, Dialog, DialogActions, Field, Input, Switch, toast, type Openable } from '../ui';
+import { Banner, Button, Dialog, DialogActions, Field, Input, Message, Switch, toast, type Openable } from '../ui';
 
 const minutes = { type: 'number', required: true, min: 0, step: 'any' };
+
+interface Refusal {
+  field?: string;
+  reason: string;
+}
+
+/** The server begins with the name of the field that it refuses. */
+function readRefusal(message: string): Refusal {
+  const [, field, reason = message] = /^`[\w.]*(initialUrl|maxDuration|idleTimeout)`: (.*)/s.exec(message) ?? [];
+  return { field, reason };
+}
 
 export function NewSessionDialog(dialog: Openable): ReactNode {
   const [url, setUrl] = useState('');
@@ -13,13 +24,15 @@ export function NewSessionDialog(dialog: Openable): ReactNode {
   const [maxDuration, setMaxDuration] = useState('20');
   const [idleTimeout, setIdleTimeout] = useState('5');
   const [recording, setRecording] = useState(true);
-  const [error, setError] = useState<string>();
+  const [refusal, setRefusal] = useState<Refusal>();
   const [isStarting, start] = useTransition();
+
+  const errorOf = (field: string): string | undefined => (refusal?.field === field ? refusal.reason : undefined);
 
   function submit(event: FormEvent): void {
     event.preventDefault();
     if (isStarting) return;
-    setError(undefined);
+    setRefusal(undefined);
     const timeout = { maxDuration: Number(maxDuration), idleTimeout: Number(idleTimeout) };
     // A slow page may load after this dialog was closed, and another opened.
     const opened = useStore.getState().dialog;
@@ -33,7 +46,7 @@ export function NewSessionDialog(dialog: Openable): ReactNode {
         });
         if (isStillOpen()) dialog.onOpenChange(false);
       } catch (failure) {
-        if (isStillOpen()) setError(messageOf(failure));
+        if (isStillOpen()) setRefusal(readRefusal(messageOf(failure)));
         else toast.error(failure);
       }
     });
@@ -42,7 +55,7 @@ export function NewSessionDialog(dialog: Openable): ReactNode {
   return (
     <Dialog {...dialog} title="New Session" description="A browser of its own, for you or the chat agent to drive.">
       <form onSubmit={submit} className="flex flex-col gap-4">
-        <Field label="Start URL" hint="Leave it empty for a blank page.">
+        <Field label="Start URL" error={errorOf('initialUrl')} hint="Leave it empty for a blank page.">
           <Input
             value={url}
             onChange={event => setUrl(event.target.value)}
@@ -55,19 +68,19 @@ export function NewSessionDialog(dialog: Openable): ReactNode {
           <ProfilePicker value={profileName} onChange={setProfileName} />
         </Field>
         <div className="grid grid-cols-2 gap-3">
-          <Field label="Max duration (minutes)">
+          <Field label="Max duration (minutes)" error={errorOf('maxDuration')}>
             <Input {...minutes} value={maxDuration} onChange={event => setMaxDuration(event.target.value)} />
           </Field>
-          <Field label="Idle timeout (minutes)">
+          <Field label="Idle timeout (minutes)" error={errorOf('idleTimeout')}>
             <Input {...minutes} value={idleTimeout} onChange={event => setIdleTimeout(event.target.value)} />
           </Field>
         </div>
         <Field label="Record for replay" className="flex-row items-center justify-between">
           <Switch checked={recording} onCheckedChange={setRecording} />
         </Field>
-        {error && (
+        {refusal && !refusal.field && (
           <Banner tone="danger" icon={CircleAlert} className="rounded-lg">
-            {error}
+            <Message text={refusal.reason} />
           </Banner>
         )}
         <DialogActions className="mt-1">

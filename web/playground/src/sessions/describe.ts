@@ -44,9 +44,9 @@ export function secondsToWarnOf({ expiry }: Session, now: number): number | unde
   return left <= WARNING_MS ? Math.max(0, Math.ceil(left / 1000)) : undefined;
 }
 
-/** Where its test is written, from the workspace. */
+/** Where its test is written, or else the name of its workspace. */
 export function placeOf({ test, workspace }: Session): string | undefined {
-  if (!test) return undefined;
+  if (!test) return workspace?.split(/[\\/]/).at(-1);
   const file = workspace && test.file.startsWith(workspace) ? test.file.slice(workspace.length + 1) : test.file;
   return `${file}:${test.line}${test.project && ` · ${test.project}`}`;
 }

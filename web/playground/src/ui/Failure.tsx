@@ -3,6 +3,7 @@ import { Component, useTransition, type ReactNode } from 'react';
 import { messageOf } from '../lib/errors';
 import { Button } from './Button';
 import { EmptyState } from './EmptyState';
+import { Message } from './Message';
 
 interface FailureProps {
   title: string;
@@ -20,7 +21,7 @@ export function Failure({ title, error, retry }: FailureProps): ReactNode {
   );
   return (
     <EmptyState icon={TriangleAlert} tone="danger" title={title} action={action}>
-      {error}
+      <Message text={error} />
     </EmptyState>
   );
 }

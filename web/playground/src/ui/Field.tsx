@@ -38,7 +38,11 @@ export function Field({ label, hint, error, className, children }: FieldProps): 
         {children}
       </ControlContext>
       {note && (
-        <p id={`${id}-note`} role={error && 'alert'} className={cn('text-xs', error ? 'text-danger' : 'text-muted')}>
+        <p
+          id={`${id}-note`}
+          role={error && 'alert'}
+          className={cn('text-xs wrap-anywhere', error ? 'text-danger' : 'text-muted')}
+        >
           {note}
         </p>
       )}

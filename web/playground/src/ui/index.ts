@@ -7,6 +7,7 @@ export { ConfirmDialog, Dialog, DialogActions, type Openable } from './Dialog';
 export { EmptyState } from './EmptyState';
 export { Boundary, Failure } from './Failure';
 export { Field, Input, Switch, Textarea } from './Field';
+export { Message } from './Message';
 export { mount } from './mount';
 export { Select, type Option } from './Select';
 export { Spinner } from './Spinner';

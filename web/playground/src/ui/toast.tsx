@@ -4,6 +4,7 @@ import type { ReactNode } from 'react';
 import { create } from 'zustand';
 import { messageOf } from '../lib/errors';
 import { Button } from './Button';
+import { Message } from './Message';
 
 const MOST_SHOWN = 3;
 
@@ -34,7 +35,9 @@ export function Toaster(): ReactNode {
         >
           <div className="flex animate-appear items-center gap-2.5 rounded-lg border bg-raised py-2 pr-2 pl-3 shadow-popup">
             {failed ? <CircleAlert className="text-danger" /> : <CircleCheck className="text-success" />}
-            <Toast.Description className="line-clamp-6 flex-1 wrap-anywhere">{text}</Toast.Description>
+            <Toast.Description className="line-clamp-6 flex-1 wrap-anywhere">
+              <Message text={text} />
+            </Toast.Description>
             <Toast.Close asChild>
               <Button aria-label="Dismiss" icon={X} variant="ghost" size="sm" className="px-1.5" />
             </Toast.Close>
