@@ -45,6 +45,23 @@ pub enum Command {
     Profile(crate::profile::ProfileFlags),
     /// Check the set-up, and say where the vault's key is
     Doctor(Output),
+    /// Print a session's log as a Playwright test
+    Export {
+        /// A session's id. It may have stopped
+        id: String,
+        /// The first action: its place in the log, from 1, or its id
+        #[arg(long, value_name = "ACTION")]
+        from: Option<String>,
+        /// The last action
+        #[arg(long, value_name = "ACTION")]
+        to: Option<String>,
+        /// Only the actions of this actor
+        #[arg(long)]
+        actor: Option<String>,
+        /// The test's title
+        #[arg(long)]
+        name: Option<String>,
+    },
     /// Print the reference of all tools, in Markdown
     Tools,
     /// Print the OpenAPI document of the HTTP API

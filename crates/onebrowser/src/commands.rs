@@ -40,6 +40,10 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Openapi => print(format_args!("{:#}", *onebrowser_server::OPENAPI)),
         Command::Profile(flags) => crate::profile::run(flags, link()?).await?,
         Command::Doctor(output) => return crate::doctor::run(output).await,
+        Command::Export { id, from, to, actor, name } => {
+            let params = json!({ "id": id, "from": from, "to": to, "actor": actor, "name": name });
+            print(link()?.api("exportTest", params).await?["code"].as_str().unwrap_or_default().trim_end());
+        }
         Command::Tools => print(reference::markdown().trim_end()),
     }
     Ok(ExitCode::SUCCESS)

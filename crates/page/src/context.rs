@@ -25,8 +25,8 @@ const BROWSER_PATIENCE: Duration = Duration::from_secs(1);
 pub trait Files: Send + Sync {
     /// Whether the page may load this `file:` URL's path.
     fn may_load(&self, path: &Path) -> bool;
-    /// Moves a finished download to where it belongs. The page chose `suggested_name`.
-    fn keep_download(&self, file: &Path, suggested_name: &str) -> io::Result<PathBuf>;
+    /// Moves a finished download to where it belongs. The page chose its suggested name.
+    fn keep_download(&self, file: &Path, download: &crate::Download) -> io::Result<PathBuf>;
 }
 
 /// What the browser itself knows of a tab, whether we are attached to it or not.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use onebrowser_cdp::protocol::target;
 use tokio::sync::watch;
@@ -18,6 +19,7 @@ pub enum Progress {
 pub struct Download {
     pub suggested_name: String,
     pub url: String,
+    pub began: SystemTime,
     progress: watch::Sender<Progress>,
     files: Option<Arc<dyn Files>>,
 }
@@ -35,7 +37,7 @@ impl Download {
     pub(crate) fn end(self: Arc<Self>, completed: bool, file: PathBuf) {
         tokio::task::spawn_blocking(move || {
             let kept = match self.files.as_ref().filter(|_| completed) {
-                Some(files) => files.keep_download(&file, &self.suggested_name).map_err(|error| error.to_string()),
+                Some(files) => files.keep_download(&file, &self).map_err(|error| error.to_string()),
                 None => Err("the server refused it, or broke it off".into()),
             };
             self.progress.send_replace(kept.map_or_else(Progress::Failed, Progress::Saved));
@@ -60,7 +62,13 @@ impl Tab {
         let tab = opener.or_else(|| self.opener().filter(|_| self.is_blank())).unwrap_or(self);
         tab.update(|state| {
             let progress = watch::Sender::new(Progress::Running);
-            let download = Arc::new(Download { suggested_name, url, progress, files: state.files.clone() });
+            let download = Arc::new(Download {
+                suggested_name,
+                url,
+                began: SystemTime::now(),
+                progress,
+                files: state.files.clone(),
+            });
             state.notify(Notice::Download(download.clone()));
             state.last_download = Some(download.clone());
             download

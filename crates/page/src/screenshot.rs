@@ -42,7 +42,7 @@ pub struct Screenshot {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Rect {
+pub struct Rect {
     x: f64,
     y: f64,
     width: f64,

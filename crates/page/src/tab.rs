@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use onebrowser_cdp::Session;
 use onebrowser_cdp::protocol::{page, target};
@@ -75,6 +75,8 @@ pub(crate) struct State {
     pub secrets: Vec<String>,
     /// The documents with fields whose text has yet to be checked.
     pub typed_in: Vec<crate::frames::World>,
+    /// The elements that actions have used, until that is taken.
+    pub used: Vec<(crate::script::Element, crate::Located)>,
     pub closed: bool,
     pub crashed: bool,
     pub dialog: Option<page::DialogOpening>,
@@ -127,6 +129,7 @@ pub struct Tab {
     id: String,
     pub(crate) session: Session,
     opener: Weak<Tab>,
+    pub opened_at: SystemTime,
     pub(crate) tenant: Option<Arc<TenantPage>>,
     /// Its context's.
     pub(crate) outfit: Arc<OnceLock<Outfit>>,
@@ -154,6 +157,7 @@ impl Tab {
             wants_download: opener.is_some_and(|opener| opener.read(|state| state.wants_download)),
             secrets: Vec::new(),
             typed_in: Vec::new(),
+            used: Vec::new(),
             closed: false,
             crashed: false,
             dialog: None,
@@ -178,6 +182,7 @@ impl Tab {
             id,
             tenant,
             session,
+            opened_at: SystemTime::now(),
             opener: opener.map(Arc::downgrade).unwrap_or_default(),
             outfit,
             circle: opener.map(|opener| opener.circle.clone()).unwrap_or_default(),

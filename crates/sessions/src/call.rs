@@ -14,7 +14,7 @@ use crate::catalogue::{self, Prepared};
 use crate::client::Client;
 use crate::error::{Error, Result, refuse};
 use crate::files::Files;
-use crate::log::{ActionLog, Entry};
+use crate::log::{ActionLog, Entry, PageFacts};
 use crate::seat::{Place, Seat};
 use crate::secrets::MASK;
 use crate::{Phase, Session};
@@ -57,6 +57,7 @@ struct Step {
     args: Value,
     began: Instant,
     entry: Option<(Arc<Session>, Entry)>,
+    page: Option<(Arc<Tab>, PageFacts)>,
 }
 
 pub(crate) struct Call<'a> {
@@ -133,7 +134,7 @@ impl<'a> Call<'a> {
     /// Runs a tool inside its deadline, and records it.
     pub async fn perform(&mut self, Prepared { tool, args, patience, only_watches, run }: Prepared) -> Result<()> {
         let depth = self.steps.len();
-        self.steps.push(Step { action_type: tool.action_type, args, began: Instant::now(), entry: None });
+        self.steps.push(Step { action_type: tool.action_type, args, began: Instant::now(), entry: None, page: None });
         self.enter_in_log();
         let cancel = self.cancel.clone();
         let yielded = cancel.run_until_cancelled(self.yield_to_person(tool, only_watches)).await;
@@ -156,9 +157,13 @@ impl<'a> Call<'a> {
         self.learn_secrets();
         self.enter_in_log();
         self.steps.truncate(depth + 1); // a batch that was cut short leaves its step behind
-        if let Some(Step { args, entry: Some((session, mut entry)), .. }) = self.steps.pop() {
+        if let Some(Step { args, entry: Some((session, mut entry)), page, .. }) = self.steps.pop() {
             let (target, details) = loggable(args, result.is_ok());
             entry.amend(&target, details);
+            if let Some((tab, facts)) = page {
+                let value = self.data.clone().filter(|_| tool.action_type == "extract");
+                entry.set_page(PageFacts { elements: tab.take_used(), value, ..facts });
+            }
             session.touch();
             entry.finish(result.as_ref().map_err(Error::to_string).copied()).await;
         }
@@ -202,6 +207,10 @@ impl<'a> Call<'a> {
     pub async fn place(&mut self) -> Result<Place> {
         let place = self.seat.place(self.client).await?;
         self.enter_in_log();
+        if let Some(step) = self.steps.last_mut().filter(|step| step.page.is_none()) {
+            place.tab.take_used();
+            step.page = Some((place.tab.clone(), PageFacts::of(&place.tab)));
+        }
         Ok(place)
     }
 

@@ -159,12 +159,19 @@ impl onebrowser_page::Files for Files {
         self.confine("open", path, None).is_ok()
     }
 
-    fn keep_download(&self, file: &Path, suggested_name: &str) -> io::Result<PathBuf> {
-        let path = self.reserve(suggested_name)?;
+    fn keep_download(&self, file: &Path, download: &onebrowser_page::Download) -> io::Result<PathBuf> {
+        let suggested_name = download.suggested_name.clone();
+        let path = self.reserve(&suggested_name)?;
         let size = fs::copy(file, &path)?; // the browser's folder is often on another file system
         fs::remove_file(file)?;
         let filename = path.file_name().unwrap_or_default().to_string_lossy().into();
-        let downloaded = Downloaded { filename, path: path.clone(), size, timestamp: jiff::Timestamp::now() };
+        let downloaded = Downloaded {
+            filename,
+            suggested_name,
+            path: path.clone(),
+            size,
+            timestamp: download.began.try_into().unwrap_or_default(),
+        };
         self.log.store.save_download(&self.log.session_id, &downloaded);
         Ok(path)
     }

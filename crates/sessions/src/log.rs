@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
 use jiff::Timestamp;
-use onebrowser_page::text;
+use onebrowser_page::{Located, Tab, text};
 use onebrowser_store::Store;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ use crate::metrics::Metrics;
 use crate::secrets::Secrets;
 
 const LONGEST_LOGGED: usize = 2000;
-const MOST_LOGGED_ITEMS: usize = 100;
+pub(crate) const MOST_LOGGED_ITEMS: usize = 200;
 pub(crate) const CUT_SHORT: &str = "It was cut short.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -49,17 +49,56 @@ pub struct Action {
     /// The tool's arguments.
     pub details: Value,
     pub actor: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<PageFacts>,
+}
+
+/// Where an action took place, as far as a test needs that to repeat it.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PageFacts {
+    pub tab_id: String,
+    /// Before the action.
+    pub url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opener: Option<Opener>,
+    /// The elements that it used, each with its Playwright `locator`.
+    #[schema(value_type = Vec<HashMap<String, String>>)]
+    pub elements: Vec<Located>,
+    /// What an extraction read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<Value>,
+}
+
+/// The tab that opened a popup, and when.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Opener {
+    pub tab_id: String,
+    pub at: Timestamp,
+}
+
+impl PageFacts {
+    pub(crate) fn of(tab: &Tab) -> Self {
+        let at = tab.opened_at.try_into().unwrap_or_default();
+        let opener = tab.opener().map(|opener| Opener { tab_id: opener.id().into(), at });
+        Self { tab_id: tab.id().into(), url: tab.url(), opener, elements: Vec::new(), value: None }
+    }
 }
 
 /// A file that one of the session's pages downloaded.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Downloaded {
     pub filename: String,
+    /// What the site called it.
+    pub suggested_name: String,
     /// On the server's machine.
     #[schema(value_type = String)]
     pub path: PathBuf,
     /// In bytes.
     pub size: u64,
+    /// When it began.
     pub timestamp: Timestamp,
 }
 
@@ -104,6 +143,7 @@ impl ActionLog {
             error: None,
             details: Value::Null,
             actor: actor.into(),
+            page: None,
         };
         let mut entry =
             Entry { log: self.clone(), position: self.begun.fetch_add(1, Ordering::Relaxed), action, began };
@@ -152,6 +192,16 @@ impl Entry {
         self.began += wait;
     }
 
+    pub(crate) fn set_page(&mut self, mut page: PageFacts) {
+        page.url = self.log.clean_text(&page.url);
+        page.value.iter_mut().for_each(|value| self.log.clean(value));
+        for Located { target, locator, .. } in &mut page.elements {
+            *target = self.log.clean_text(target);
+            self.log.secrets.hide(locator);
+        }
+        self.action.page = Some(page);
+    }
+
     /// Takes effect at once. The future tells when the entry would survive a crash, and may be dropped.
     pub fn finish(mut self, result: Result<(), String>) -> impl Future<Output = ()> + use<> {
         self.end(result)
@@ -180,6 +230,16 @@ impl Drop for Entry {
         if self.action.status == ActionStatus::Running {
             drop(self.end(Err(CUT_SHORT.into())));
         }
+    }
+}
+
+/// Whether the log holds only the start of some text in it.
+pub(crate) fn was_clipped(value: &Value) -> bool {
+    match value {
+        Value::String(words) => words.ends_with('…') && words.chars().count() >= LONGEST_LOGGED,
+        Value::Array(values) => values.iter().any(was_clipped),
+        Value::Object(fields) => fields.values().any(was_clipped),
+        _ => false,
     }
 }
 

@@ -184,6 +184,14 @@ impl Chord {
     }
 }
 
+/// As Playwright spells it.
+impl std::fmt::Display for Chord {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.modifiers.names().iter().try_for_each(|name| write!(formatter, "{name}+"))?;
+        formatter.write_str(&self.key.value)
+    }
+}
+
 impl FromStr for Chord {
     type Err = Error;
 

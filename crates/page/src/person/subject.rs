@@ -9,7 +9,8 @@ use tokio::time::timeout;
 use crate::frames::World;
 use crate::screenshot::Rect;
 use crate::script::{Described, Element};
-use crate::{Error, Point, Result, Tab};
+use crate::targeting::Wording;
+use crate::{Error, Located, Point, Result, Tab};
 
 /// A page that takes longer over a question gets the input without it.
 const LOOK_PATIENCE: Duration = Duration::from_secs(2);
@@ -136,6 +137,24 @@ impl Tab {
             return field;
         }
         self.glance(find(true)).await?
+    }
+
+    /// For the log. `None` if the page cannot say now, or Playwright could not reach it.
+    pub async fn locate(self: &Arc<Self>, subject: &Subject) -> Option<Located> {
+        let (locator, tag) = self.glance(self.locator(subject.element(), Wording::Quick)).await??;
+        Some(Located { target: subject.label(), verb: "use".into(), locator, tag })
+    }
+
+    /// The best locator for the element at the point, and its box.
+    pub async fn pick(self: &Arc<Self>, point: Point) -> Option<(String, Rect)> {
+        let subject = self.subject(Spot::At(point)).await?;
+        let describe = async {
+            let located = self.locator(subject.element(), Wording::Best).await?;
+            let shown: Option<Rect> = self.call(&subject.world, "shownBox", [subject.element().id]).await?;
+            let Some(((locator, _), shown)) = located.zip(shown) else { return Ok(None) };
+            Ok(Some((locator, self.on_screen(subject.world.clone(), shown).await?)))
+        };
+        self.glance(describe).await?
     }
 
     /// What the field that was last found holds now.

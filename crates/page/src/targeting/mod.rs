@@ -1,5 +1,6 @@
 //! What a tool's `target` names: a ref, a selector, a Playwright locator or visible text.
 
+mod locate;
 mod locator;
 mod resolve;
 
@@ -7,6 +8,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
+pub use locate::Located;
+pub(crate) use locate::Wording;
 use regex::Regex;
 pub(crate) use resolve::Try;
 

@@ -88,6 +88,7 @@ impl Tab {
             let this_try = Try { number, waited: began.elapsed() };
             let outcome = async {
                 let element = self.only_element(target).await?;
+                self.note_use(verb, target, element).await?;
                 let obstacle = match attempt(element, this_try).await? {
                     Ok(result) => {
                         self.highlight(element).await;
@@ -124,7 +125,10 @@ impl Tab {
             let visible = async { self.call(&self.world_of(element)?, "isVisible", [element.id]).await };
             match visible.await.map_err(|error| target.blame(error)) {
                 Ok(false) | Err(Error::ElementChanged { .. }) => {}
-                result => return result,
+                result => {
+                    self.note_use("read", target, element).await?;
+                    return result;
+                }
             }
         }
         Ok(false)
@@ -137,9 +141,14 @@ impl Tab {
     }
 
     pub async fn extract_all(&self, target: &Target, attribute: Option<&str>) -> Result<Vec<Option<String>>> {
-        async { self.read_all(&self.elements(target).await?, attribute).await }
-            .await
-            .map_err(|error| target.blame(error))
+        let read = async {
+            let elements = self.elements(target).await?;
+            if let Some(first) = elements.first() {
+                self.note_use("read", target, *first).await?;
+            }
+            self.read_all(&elements, attribute).await
+        };
+        read.await.map_err(|error| target.blame(error))
     }
 
     async fn read_all(&self, elements: &[Element], attribute: Option<&str>) -> Result<Vec<Option<String>>> {
@@ -243,8 +252,12 @@ impl Tab {
                     return Ok(found.into_iter().map(|described| (world.clone(), described)).collect());
                 }
                 Matches::Invalid(reason) => return Err(Error::Invalid(reason)),
-                Matches::NeedsLocators => self.answered(world.load(LOCATORS)).await?,
+                Matches::NeedsLocators => self.load_locators(&world).await?,
             }
         }
+    }
+
+    pub(super) async fn load_locators(&self, world: &World) -> Result<()> {
+        self.answered(world.load(LOCATORS)).await
     }
 }

@@ -134,12 +134,14 @@ impl Hands {
             Input::Compose { text } => self.hand.compose(text).await?,
             Input::Insert { text } => {
                 let field = tab.subject(Spot::Focus).await;
+                self.person.journal.aim_at(&tab, field.as_ref(), false).await;
                 self.person.journal.begin_typing(field.as_ref());
                 self.hand.insert(text).await?;
                 self.note_text(field.as_ref()).await;
             }
             Input::Paste { text } => {
                 let field = tab.subject(Spot::Focus).await;
+                self.person.journal.aim_at(&tab, field.as_ref(), false).await;
                 self.person.journal.begin_typing(field.as_ref());
                 self.hand.paste(text, field.as_ref()).await?;
                 self.note_text(field.as_ref()).await;
@@ -154,6 +156,7 @@ impl Hands {
     async fn press(&mut self, press: Press) -> Result<()> {
         let is_blocked = self.hand.tab.blocker().is_some();
         let subject = self.hand.tab.subject(Spot::At(press.point)).await;
+        self.person.journal.aim_at(&self.hand.tab, subject.as_ref(), true).await;
         let aftermath = self.hand.press(press, subject.as_ref()).await?;
         // The choice in a menu is logged instead.
         self.pressed = (aftermath.menu.is_none() && !is_blocked).then(|| (press, subject.clone()));
@@ -180,6 +183,7 @@ impl Hands {
             return Ok(self.hand.key(stroke, None).await.map(drop)?);
         }
         let subject = self.hand.tab.subject(Spot::Focus).await;
+        self.person.journal.aim_at(&self.hand.tab, subject.as_ref(), false).await;
         let (effect, chord) = (effect_of(&stroke, subject.as_ref()), stroke.chord());
         match effect {
             Effect::Types => self.person.journal.begin_typing(subject.as_ref()),
@@ -232,6 +236,7 @@ impl Hands {
         if !matches!(tab.scene().prompt, Some(page::Prompt::Files { .. })) {
             return refuse("The page no longer asks for a file.");
         }
+        self.person.journal.aim(tab);
         let names: Vec<_> = files.iter().map(|file| file.name.as_str()).collect();
         let entry = self.person.journal.begin("file_upload", &names.join(", "), json!({ "paths": names }));
         let given = async {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use onebrowser_page::{Button, Press, Subject};
+use onebrowser_page::{Button, Press, Subject, Tab};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::Session;
-use crate::log::Entry;
+use crate::log::{Entry, PageFacts};
 use crate::secrets::MASK;
 
 const ACTOR: &str = "person";
@@ -32,6 +32,8 @@ enum Kind {
 pub(super) struct Journal {
     session: Arc<Session>,
     open: Mutex<Option<Open>>,
+    /// Where the next entry takes place and, until one has, when its input came.
+    aimed: Mutex<Option<(PageFacts, Option<Instant>)>>,
 }
 
 pub(super) fn name(subject: Option<&Subject>) -> String {
@@ -40,12 +42,34 @@ pub(super) fn name(subject: Option<&Subject>) -> String {
 
 impl Journal {
     pub fn new(session: Arc<Session>) -> Self {
-        Self { session, open: Mutex::default() }
+        Self { session, open: Mutex::default(), aimed: Mutex::default() }
     }
 
     pub fn begin(&self, r#type: &str, target: &str, details: Value) -> Entry {
         self.close();
-        self.session.log.begin(r#type, target, ACTOR, details)
+        let (facts, began) = self.aimed.lock().as_mut().map(|(facts, began)| (facts.clone(), began.take())).unzip();
+        let began = began.flatten().unwrap_or_else(Instant::now);
+        let mut entry = self.session.log.begin_at(began, r#type, target, ACTOR, details);
+        facts.into_iter().for_each(|facts| entry.set_page(facts));
+        entry
+    }
+
+    /// Call before the page gets the input, so that what follows from it comes later in the log.
+    pub fn aim(&self, tab: &Tab) {
+        *self.aimed.lock() = Some((PageFacts::of(tab), Some(Instant::now())));
+    }
+
+    /// The same, for input to an element. One that is being typed into has its locator already.
+    pub async fn aim_at(&self, tab: &Arc<Tab>, subject: Option<&Subject>, is_press: bool) {
+        let is_typed_into = |subject: &Subject| matches!(&*self.open.lock(), Some(Open { kind: Kind::Typing(_), subject: Some(field), .. }) if field.is(subject));
+        let wanted =
+            |subject: &&Subject| is_press || subject.is_menu() || subject.takes_text() && !is_typed_into(subject);
+        let located = match subject.filter(wanted) {
+            Some(subject) => tab.locate(subject).await,
+            None => None,
+        };
+        self.aim(tab);
+        self.aimed.lock().iter_mut().for_each(|(facts, _)| facts.elements.extend(located.clone()));
     }
 
     pub fn note(&self, r#type: &str, target: &str, details: Value) {

@@ -32,6 +32,8 @@ pub enum Look {
     Visible { visible: bool },
     /// Without a tab, it follows the action again.
     Show { tab: Option<String> },
+    /// Asks for the locator of the element there.
+    Pick { point: Point, serial: u32 },
 }
 
 /// These do not queue behind input, so they work on a page that is stuck.
@@ -154,6 +156,11 @@ pub enum Update {
         cursor: String,
     },
     Menu(Menu),
+    Picked {
+        serial: u32,
+        locator: Option<String>,
+        anchor: Option<onebrowser_page::Rect>,
+    },
     Copied {
         text: String,
     },

@@ -4,6 +4,7 @@ mod errands;
 mod input;
 mod journal;
 mod messages;
+mod picker;
 mod viewer;
 
 pub use self::messages::{LARGEST_UPLOAD_BYTES, Message, Update};

@@ -140,6 +140,7 @@ pub struct Viewer {
     input: mpsc::UnboundedSender<Queued>,
     input_room: Arc<Semaphore>,
     errands: JoinSet<()>,
+    picker: watch::Sender<super::picker::Question>,
     /// Dropping it gives up the navigation that is under way.
     navigation: Option<DropGuard>,
     visit: Option<Visit>,
@@ -155,6 +156,8 @@ impl Viewer {
         let (journal, opened) = (Journal::new(session.clone()), watch::Sender::new(None));
         let person = Arc::new(Person { hub, session: session.clone(), journal, opened, may_act, updates: told });
         tokio::spawn(input::serve(person.clone(), queue));
+        let (picker, questions) = watch::channel(None);
+        tokio::spawn(super::picker::serve(person.clone(), questions));
         Self {
             id: LAST_ID.fetch_add(1, Ordering::Relaxed),
             stage: None,
@@ -172,6 +175,7 @@ impl Viewer {
             input,
             input_room: Arc::new(Semaphore::new(INPUT_QUEUE_BYTES)),
             errands: JoinSet::new(),
+            picker,
             navigation: None,
             visit: None,
         }
@@ -293,6 +297,7 @@ impl Viewer {
         match look {
             Look::Drawn => self.undrawn = self.undrawn.saturating_sub(1),
             Look::Visible { visible } => self.is_visible = visible,
+            Look::Pick { point, serial } => drop(self.picker.send_replace(self.tab().map(|tab| (tab, point, serial)))),
             Look::Show { tab } => {
                 self.picked = tab;
                 self.last_acted.iter_mut().for_each(|at| *at = at.checked_sub(BUSY_FOR).unwrap_or(*at));
@@ -344,6 +349,7 @@ impl Viewer {
         }
         let work = async move {
             person.wake_page().await;
+            tab.iter().for_each(|tab| person.journal.aim(tab));
             match (errand, tab) {
                 (Errand::Navigate { url }, tab) => person.navigate(tab, &url).await,
                 (Errand::NewTab, _) => person.new_tab().await,

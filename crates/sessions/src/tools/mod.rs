@@ -4,6 +4,7 @@ mod arguments;
 mod batch;
 mod capture;
 mod credentials;
+mod export;
 mod files;
 mod forms;
 mod logs;
@@ -13,6 +14,7 @@ mod reading;
 mod tabs;
 mod waiting;
 
+pub(crate) use self::waiting::glob_pattern;
 use crate::catalogue::Entry;
 
 pub static ALL: &[Entry] = &[
@@ -48,6 +50,7 @@ pub static ALL: &[Entry] = &[
     Entry::of::<pointer::MoveXy>(),
     Entry::of::<pointer::DragXy>(),
     Entry::of::<pointer::Wheel>(),
+    Entry::of::<export::ExportTest>(),
     Entry::of::<tabs::Tabs>(),
     Entry::of::<tabs::List>(),
     Entry::of::<tabs::Switch>(),

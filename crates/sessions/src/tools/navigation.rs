@@ -141,6 +141,7 @@ impl Tool for HandleDialog {
         else {
             return refuse("No dialog is open in your tab.");
         };
+        call.place().await?;
         let _turn = tab.turn().await;
         // No new action begins: what follows belongs to the one that opened the dialog.
         asker.answer_dialog(self.accept, self.prompt_text).await?;

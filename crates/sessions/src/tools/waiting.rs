@@ -164,7 +164,7 @@ impl Tool for Wait {
 }
 
 /// As in Playwright, `*` stops at a slash, `**` does not, and `?` is itself. A glob need not cover the origin.
-fn url_glob(glob: &str) -> Result<impl Fn(&str) -> bool + use<>> {
+pub(crate) fn glob_pattern(glob: &str) -> String {
     let mut pattern = String::new();
     let mut in_braces = false;
     let mut characters = glob.chars().peekable();
@@ -179,8 +179,12 @@ fn url_glob(glob: &str) -> Result<impl Fn(&str) -> bool + use<>> {
             other => pattern += &regex::escape(other.encode_utf8(&mut [0; 4])),
         }
     }
-    let anchored = if glob.is_empty() { pattern } else { format!("^(?:[a-z]+://[^/]*)?{pattern}/?$") };
-    let regex = regex::Regex::new(&anchored).map_err(|_| Error::Refused("`value` is not a valid URL glob.".into()))?;
+    if glob.is_empty() { pattern } else { format!("^(?:[a-z]+://[^/]*)?{pattern}/?$") }
+}
+
+fn url_glob(glob: &str) -> Result<impl Fn(&str) -> bool + use<>> {
+    let regex = regex::Regex::new(&glob_pattern(glob))
+        .map_err(|_| Error::Refused("`value` is not a valid URL glob.".into()))?;
     Ok(move |url: &str| regex.is_match(url))
 }
 

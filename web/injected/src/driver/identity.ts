@@ -202,6 +202,10 @@ export function rootsLastRead(): (Document | ShadowRoot)[] {
   return [document, ...shadowRoots];
 }
 
+export function nodesLastRead(): number {
+  return latest.length;
+}
+
 export function pageChanged(): boolean {
   return changed || (changed = changes.takeRecords().length > 0);
 }
@@ -215,6 +219,12 @@ export function idOf(element: Element): number {
     identities.set(element, identity);
   }
   return identity.id;
+}
+
+/** What the element was when the page was last read, if it was shown then. */
+export function knownAs(element: Element): Pick<Identity, 'label' | 'item' | 'words'> | undefined {
+  const identity = identities.get(element);
+  return identity?.role ? identity : undefined;
 }
 
 export function isKnown(element: Element): boolean {

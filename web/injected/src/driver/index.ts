@@ -5,6 +5,7 @@ import { allRoots, isVisible, lineage, openRoot } from './dom';
 import { frameIsOpen, isChecked, readyField, takesSeveralFiles, untaken } from './forms';
 import { isDragging, verdict } from './guard';
 import { describe, type Described, describeWithItem, elementFor, idOf, pageChanged, readPage, Stale } from './identity';
+import { locate } from './locate';
 import { finishAnimations, nextFrame } from './motion';
 import { isListOpen, optionToClick, selectOptions } from './options';
 import { personMethods } from './person';
@@ -29,6 +30,7 @@ const methods = {
   isListOpen,
   optionToClick,
   extract,
+  locate,
   finishAnimations,
   nodesAt,
   takesSeveralFiles,

@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import { ProfilesDialog } from '../profiles/ProfilesDialog';
 import { DownloadsDialog } from '../sessions/DownloadsDialog';
 import { EndDialog } from '../sessions/EndDialog';
+import { ExportDialog } from '../sessions/ExportDialog';
 import { NewSessionDialog } from '../sessions/NewSessionDialog';
 import { commands, useStore } from '../store';
 import { Banner, EmptyState } from '../ui';
@@ -46,6 +47,8 @@ function Dialogs(): ReactNode {
       return <ProfilesDialog {...open} />;
     case 'downloads':
       return <DownloadsDialog {...open} />;
+    case 'export':
+      return <ExportDialog {...open} sessionId={dialog.sessionId} />;
     case 'end':
       return <EndDialog {...open} sessionId={dialog.sessionId} />;
     default:

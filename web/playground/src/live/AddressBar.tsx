@@ -1,5 +1,6 @@
-import { ArrowLeft, ArrowRight, Eye, FlaskConical, Hand, RotateCw, Undo2 } from 'lucide-react';
+import { ArrowLeft, ArrowRight, Crosshair, Eye, FlaskConical, Hand, RotateCw, Undo2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
+import { useStore } from 'zustand';
 import { Badge, Button, IconButton, Input } from '../ui';
 import type { Connection } from './Connection';
 import type { View } from './messages';
@@ -10,6 +11,7 @@ export function AddressBar({ connection, view }: { connection: Connection; view:
   const place = `${view.tab} ${view.url}`;
   if (draft?.sentFrom !== undefined && draft.sentFrom !== place) setDraft(undefined);
   const text = draft?.text ?? (view.url === 'about:blank' ? '' : view.url);
+  const isPicking = useStore(connection.store, state => state.isPicking ?? false);
   const isBarred = view.barrier !== null;
   const go = (step: 'back' | 'forward' | 'reload') => () => connection.do({ type: 'go', step });
 
@@ -43,6 +45,14 @@ export function AddressBar({ connection, view }: { connection: Connection; view:
           className="truncate rounded-full border-transparent bg-subtle px-3.5 focus:bg-surface"
         />
       </form>
+      <IconButton
+        icon={Crosshair}
+        label="Pick Locator"
+        aria-pressed={isPicking}
+        variant={isPicking ? 'primary' : 'ghost'}
+        disabled={!view.tab}
+        onClick={() => connection.setPicking(!isPicking)}
+      />
       {view.barrier === 'viewOnly' && (
         <Badge>
           <Eye aria-hidden /> View only

@@ -4,7 +4,7 @@ import ReconnectingWebSocket from 'partysocket/ws';
 import { createStore } from 'zustand';
 import { toast } from '../ui';
 import { copyText } from './clipboard';
-import type { Errand, Highlight, Input, Look, Menu, Size, Update, View } from './messages';
+import type { Errand, Highlight, Input, Look, Menu, Picked, Size, Update, View } from './messages';
 import { LARGEST_TEXT_BYTES, LARGEST_UPLOAD_MB } from './messages';
 import { Painter } from './Painter';
 
@@ -20,6 +20,8 @@ export interface LiveState {
   cursor?: string;
   highlight?: Highlight;
   menu?: Menu;
+  isPicking?: boolean;
+  picked?: Picked;
 }
 
 export class Connection {
@@ -63,6 +65,10 @@ export class Connection {
   get mayAct(): boolean {
     const { status, view } = this.store.getState();
     return status === 'live' && !view?.barrier;
+  }
+
+  setPicking(isPicking: boolean): void {
+    this.store.setState({ isPicking, picked: undefined });
   }
 
   look(look: Look): void {
@@ -126,6 +132,8 @@ export class Connection {
         return this.store.setState({ highlight: update });
       case 'menu':
         return this.store.setState({ menu: update });
+      case 'picked':
+        return this.store.setState({ picked: update });
       case 'cursor':
         return this.store.setState({ cursor: update.cursor });
       case 'copied':

@@ -1,20 +1,17 @@
-import { useEffect, useId, useRef, type CSSProperties, type MouseEvent, type ReactNode } from 'react';
+import { useEffect, useId, useRef, type MouseEvent, type ReactNode } from 'react';
 import { useStore } from 'zustand';
 import { cn } from '../ui';
 import type { Connection } from './Connection';
 import { Fitted } from './Fitted';
 import { relayKeyboard } from './keyboard';
-import type { Box, Size, View } from './messages';
+import type { View } from './messages';
+import { Picker } from './Picker';
+import { placed } from './placed';
 import { relayPointer } from './pointer';
 import { PromptCard } from './PromptCard';
 import { SelectMenu } from './SelectMenu';
 
 const HIGHLIGHT_MS = 2000;
-
-function placed({ x, y, width, height }: Box, page: Size): CSSProperties {
-  const [across, down] = [page.width, page.height].map(whole => (part: number) => `${(100 * part) / whole}%`);
-  return { left: across!(x), top: down!(y), width: across!(width), height: down!(height) };
-}
 
 function fadeOut(element: HTMLElement | null): void {
   element?.animate(
@@ -25,7 +22,7 @@ function fadeOut(element: HTMLElement | null): void {
 
 /** The page's picture, with what the picture lacks drawn over it. */
 export function Screen({ connection, view }: { connection: Connection; view: View }): ReactNode {
-  const { size, cursor, highlight, menu, status } = useStore(connection.store);
+  const { size, cursor, highlight, menu, status, isPicking } = useStore(connection.store);
   const [door, surface, sink] = [
     useRef<HTMLDivElement>(null),
     useRef<HTMLDivElement>(null),
@@ -81,6 +78,7 @@ export function Screen({ connection, view }: { connection: Connection; view: Vie
                 style={placed(highlight, size)}
               />
             )}
+            {isPicking && size && <Picker connection={connection} size={size} />}
             <textarea
               ref={sink}
               aria-label="Keys for the page"

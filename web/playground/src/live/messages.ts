@@ -40,16 +40,27 @@ export interface Menu {
   options: { index: number; label: string; group: string; disabled: boolean; selected: boolean }[];
 }
 
+export interface Picked {
+  serial: number;
+  locator: string | null;
+  anchor: Box | null;
+}
+
 export type Update =
   | ({ type: 'view' } & View)
   | ({ type: 'highlight' } & Highlight)
   | ({ type: 'menu' } & Menu)
   | { type: 'cursor'; cursor: string }
+  | ({ type: 'picked' } & Picked)
   | { type: 'copied'; text: string }
   | { type: 'refused'; message: string }
   | { type: 'ended'; reason: string };
 
-export type Look = { type: 'drawn' } | { type: 'visible'; visible: boolean } | { type: 'show'; tab: string | null };
+export type Look =
+  | { type: 'drawn' }
+  | { type: 'pick'; point: Point; serial: number }
+  | { type: 'visible'; visible: boolean }
+  | { type: 'show'; tab: string | null };
 
 export type Errand =
   | { type: 'control'; take: boolean }

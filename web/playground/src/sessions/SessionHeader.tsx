@@ -1,4 +1,4 @@
-import { Copy, Download, Ellipsis, ExternalLink, Eye, Power, Trash2, type LucideIcon } from 'lucide-react';
+import { Copy, Download, Ellipsis, ExternalLink, Eye, FileCode, Power, Trash2, type LucideIcon } from 'lucide-react';
 import { DropdownMenu } from 'radix-ui';
 import type { ReactNode } from 'react';
 import { hasEnded, type Session } from '../api/types';
@@ -35,6 +35,11 @@ export function SessionHeader({ session }: { session: Session }): ReactNode {
           <span className="pointer-events-none absolute top-1 right-1 size-2 rounded-full bg-accent" />
         )}
       </div>
+      <IconButton
+        icon={FileCode}
+        label="Export as a test"
+        onClick={() => commands.openDialog({ name: 'export', sessionId: session.id })}
+      />
       <MoreMenu session={session} />
       <Button
         icon={isOver ? Trash2 : Power}

@@ -8,7 +8,8 @@ export interface Layout {
   panelTab: 'chat' | 'log';
 }
 
-export type OpenDialog = { name: 'newSession' | 'profiles' | 'downloads' } | { name: 'end'; sessionId: string };
+export type OpenDialog =
+  { name: 'newSession' | 'profiles' | 'downloads' } | { name: 'end' | 'export'; sessionId: string };
 
 export interface LayoutSlice {
   layout: Layout;

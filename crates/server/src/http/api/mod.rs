@@ -2,6 +2,7 @@
 
 mod actions;
 mod chat;
+mod export;
 mod files;
 mod management;
 mod profiles;
@@ -39,6 +40,7 @@ fn guarded() -> Routes {
         .merge(sessions::routes())
         .merge(actions::routes())
         .merge(chat::routes())
+        .merge(export::routes())
         .merge(files::routes())
         .merge(recording::routes())
         .merge(profiles::routes())
