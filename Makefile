@@ -38,6 +38,7 @@ bench: browsers $(PACKAGES)
 	cargo build --locked --release
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/speed.mjs
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/tests.mjs
+	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/live.mjs
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/chat.mjs
 
 docs: build

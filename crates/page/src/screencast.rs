@@ -16,7 +16,8 @@ use crate::Tab;
 const JPEG_QUALITY: u8 = 80;
 const LONGEST_SIDE: u32 = 2560;
 const DRAW_PATIENCE: Duration = Duration::from_millis(500);
-const RETRY_PAUSE: Duration = Duration::from_millis(50);
+const RETRY_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Picture {
     pub jpeg: Vec<u8>,
@@ -96,11 +97,13 @@ impl Tab {
                 })
             })
         };
+        let mut pause = RETRY_PAUSE;
         while let Some(started) = start() {
             if !matches!(started.await, Err(Refused { .. })) || self.is_closed() {
                 return;
             }
-            tokio::time::sleep(RETRY_PAUSE).await;
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_RETRY_PAUSE.min(pause * 2);
         }
     }
 

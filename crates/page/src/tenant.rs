@@ -98,8 +98,9 @@ impl TenantPage {
 
     pub(crate) fn put_to_sleep(&self) {
         for session in self.sessions() {
-            session.post(debugger::Enable {});
-            session.post(debugger::Pause {});
+            // Chromium lets a pause overtake the commands before it, and would then refuse it.
+            let enabled = session.send(debugger::Enable {});
+            tokio::spawn(async move { enabled.await.map(|_| session.post(debugger::Pause {})) });
         }
     }
 

@@ -9,8 +9,8 @@ use crate::call::Call;
 use crate::catalogue::Entry;
 use crate::error::{Result, refuse};
 
-/// With a tool's own time, this stays near the minute that MCP clients wait.
-const CONTROL_PATIENCE: Duration = Duration::from_secs(30);
+/// With a tool's own time, this stays within the minute that MCP clients wait.
+const CONTROL_PATIENCE: Duration = Duration::from_secs(25);
 
 pub(crate) type ViewerId = u64;
 

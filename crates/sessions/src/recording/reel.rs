@@ -11,8 +11,8 @@ use crate::Hub;
 
 const MOST_BYTES: usize = 100 << 20;
 const MOST_FRAMES: usize = 10_000;
-/// The video is as large as the largest of this many frames.
-const SIZES_SAMPLED: usize = 30;
+/// The video has the size that is most common at this many moments.
+const SIZES_SAMPLED: u32 = 30;
 
 #[derive(Clone)]
 pub struct Recording {
@@ -52,8 +52,12 @@ impl Recording {
             let jpeg = fs::read(self.path_of(*at)).ok()?;
             Some((*at, onebrowser_video::size_of(&jpeg)?, jpeg))
         };
-        let sampled = frames.iter().rev().step_by(frames.len() / SIZES_SAMPLED + 1).filter_map(read);
-        let size = sampled.map(|(_, size, _)| size).max_by_key(|(width, height)| width * height);
+        let on_show = |part| {
+            let moment = (length * part / SIZES_SAMPLED).as_millis() as u64;
+            frames.get(frames.partition_point(|at| *at <= moment).saturating_sub(1))
+        };
+        let sizes: Vec<_> = (1..=SIZES_SAMPLED).filter_map(on_show).filter_map(read).map(|(_, size, _)| size).collect();
+        let size = sizes.iter().copied().max_by_key(|size| sizes.iter().filter(|other| *other == size).count());
         let mut video = Video::new(output, size.unwrap_or_default(), length)?;
         for (at, _, jpeg) in frames.iter().take_while(|_| !cancel.is_cancelled()).filter_map(read) {
             video.show(&jpeg, Duration::from_millis(at))?;
