@@ -24,7 +24,8 @@ const errand = page => [
   page % 2 ? ['browser_snapshot'] : ['browser_take_screenshot'],
 ];
 const percentile = (values, share) => Number(values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1].toFixed(1));
-const tokensOf = ({ body, images }) => countTokens(JSON.stringify(body).replace(/iVBOR[\w+/=]+/g, '')) + images * IMAGE_TOKENS;
+/** As a model reads it: without JSON's escapes. */
+const tokensOf = ({ body, images }) => countTokens(JSON.stringify(body).replace(/iVBOR[\w+/=]+/g, '').replace(/\\n/g, '\n').replace(/\\"/g, '"')) + images * IMAGE_TOKENS;
 
 async function measure(format) {
   const [sandbox, model] = [new Sandbox(), await serveModel(format)];

@@ -19,7 +19,7 @@ const LONGEST_SHOWN: usize = 2000;
 impl Turn {
     /// A call with a bad `verdict` is shown as failed, and not run.
     pub(crate) async fn act(&mut self, call: &Call, verdict: Result<(), String>) -> Reply {
-        let (id, began, args) = (format!("act_{}", Uuid::new_v4()), Instant::now(), Value::from(call.args.clone()));
+        let (id, args) = (format!("act_{}", Uuid::new_v4()), Value::from(call.args.clone()));
         let (r#type, target) = match &*call.tool {
             ASK_PERSON => (ASK_PERSON.into(), clip(args["reason"].as_str().unwrap_or_default(), LONGEST_SHOWN).into()),
             tool => self.session.log.heading(tool, &args),
@@ -28,6 +28,7 @@ impl Turn {
         self.scribe.emit(Event::ActionStart { id: id.clone(), r#type: r#type.clone(), target: target.clone(), label });
         // Before the action, so that a thread never forgets one that may have had its effect.
         let saved = self.scribe.save().await.map_err(|error| format!("Nothing was run: {error}."));
+        let began = Instant::now();
         let reply = match verdict.and(saved).and_then(|()| self.briefing.check(call)) {
             Err(refusal) => Reply::failure(refusal),
             Ok(()) if call.tool == ASK_PERSON => self.ask_person(&target).await,

@@ -13,6 +13,7 @@ use uuid::Uuid;
 use crate::history::{Answer, Call, Entry, History, Outcome};
 use crate::model::{Completion, Failure, Remedy};
 use crate::prompt::Briefing;
+use crate::settings::DEFAULT_BUDGET;
 use crate::slash::{self, Slash};
 use crate::thread::Scribe;
 use crate::{Event, Model, NoModel};
@@ -116,14 +117,14 @@ impl Turn {
                     self.scribe.emit(Event::Message { content: slash::fenced(&reply.text) });
                 }
                 self.remember(Entry::Outcome(Outcome::of(call.id, reply)));
-                self.fit(crate::settings::DEFAULT_BUDGET).await;
+                self.fit(self.room(model.map_or(DEFAULT_BUDGET, |model| model.budget))).await;
             }
         }
         self.unless_stopped()
     }
 
     async fn converse(&mut self, model: &Model) -> Result<(), Ending> {
-        let mut room = model.budget.saturating_sub(self.briefing.estimate_tokens()).max(LEAST_ROOM);
+        let mut room = self.room(model.budget);
         let mut failures: HashMap<String, usize> = HashMap::new();
         for step in 0..model.steps {
             self.fit(room).await;
@@ -217,6 +218,11 @@ impl Turn {
             args,
         });
         verdict
+    }
+
+    /// The tokens that are left for the history, with a margin, since we only estimate them.
+    fn room(&self, budget: usize) -> usize {
+        (budget - budget / 8).saturating_sub(self.briefing.estimate_tokens()).max(LEAST_ROOM)
     }
 
     async fn fit(&mut self, room: usize) {

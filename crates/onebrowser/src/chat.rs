@@ -91,11 +91,7 @@ impl Terminal {
             if is_person {
                 eprint!("\n> ");
             }
-            let line = tokio::select! {
-                line = self.input.next_line() => line?,
-                _ = ctrl_c() => return Ok(INTERRUPTED),
-            };
-            match line {
+            match unless_interrupted(self.input.next_line()).await? {
                 None => return Ok(0),
                 Some(line) if line.trim().is_empty() => {}
                 Some(line) => match self.turn(line).await {
@@ -110,10 +106,7 @@ impl Terminal {
     /// Returns its exit code.
     async fn turn(&mut self, text: String) -> Result<u8> {
         let message = Message { text, thread_id: self.thread_id.clone(), model: Model::from_env() };
-        let live_view_url = tokio::select! {
-            begun = self.link.chat(self.settings.clone(), message) => begun?,
-            _ = ctrl_c() => std::process::exit(INTERRUPTED.into()),
-        };
+        let live_view_url = unless_interrupted(self.link.chat(self.settings.clone(), message)).await?;
         let mut screen = Screen { live_view_url, usage: Usage::default(), is_mid_line: false };
         let (mut code, mut awaits_enter, mut interrupt) = (0, false, pin!(ctrl_c()));
         loop {
@@ -121,9 +114,9 @@ impl Terminal {
             let event = loop {
                 tokio::select! {
                     event = &mut next => break event?,
-                    _ = &mut interrupt, if code != INTERRUPTED => {
-                        code = INTERRUPTED;
-                        self.link.stop_chat().await?;
+                    _ = &mut interrupt => {
+                        interrupt.set(ctrl_c());
+                        unless_interrupted(self.link.stop_chat()).await?;
                     }
                     _ = self.input.next_line(), if awaits_enter => {
                         awaits_enter = false;
@@ -147,6 +140,14 @@ impl Terminal {
                 _ => {}
             }
         }
+    }
+}
+
+/// Once we have listened for Ctrl-C, it no longer ends the process by itself.
+async fn unless_interrupted<T>(work: impl Future<Output = T>) -> T {
+    tokio::select! {
+        result = work => result,
+        _ = ctrl_c() => std::process::exit(INTERRUPTED.into()),
     }
 }
 

@@ -135,11 +135,12 @@ impl Model {
             Provider::Anthropic => options.with_max_tokens(OUTPUT_TOKENS).with_capture_reasoning_content(true),
             // The library passes over the field in which OpenAI refuses.
             Provider::OpenAi => options.with_raw_frame_fn(move |_, frame| {
-                let refusal = frame.json().unwrap_or_default().pointer("/choices/0/delta/refusal").cloned();
-                refused.fetch_or(
-                    refusal.is_some_and(|words| words.as_str().is_some_and(|words| !words.is_empty())),
-                    Ordering::Relaxed,
-                );
+                if frame.data.contains("\"refusal\"")
+                    && let Some(frame) = frame.json()
+                {
+                    let refusal = frame["choices"][0]["delta"]["refusal"].as_str();
+                    refused.fetch_or(refusal.is_some_and(|words| !words.is_empty()), Ordering::Relaxed);
+                }
             }),
         }
     }
