@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::pin::pin;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use onebrowser_chat::{ACTOR, ASK_PERSON, Event, Message, Model, Thread, Usage};
 use onebrowser_server::StateDir;
@@ -21,6 +21,7 @@ use crate::commands::print;
 const INTERRUPTED: u8 = 130;
 
 #[derive(Args)]
+#[command(mut_arg("allow_path", |flag| flag.hide(true)))]
 pub struct ChatFlags {
     /// A task or a slash command. Without one, each line of standard input is a message
     message: Vec<String>,
@@ -62,7 +63,8 @@ pub async fn run(flags: ChatFlags) -> Result<ExitCode> {
         false => flags.thread,
     };
     let settings = Settings { name: ACTOR.into(), ..flags.client.settings() };
-    let mut chat = Terminal { link, settings, thread_id, json, input: BufReader::new(tokio::io::stdin()).lines() };
+    ensure!(settings.allowed_paths.is_empty(), "A chat takes no --allow-path: it reaches only its session's own files.");
+let mut chat = Terminal { link, settings, thread_id, json, input: BufReader::new(tokio::io::stdin()).lines() };
     match flags.message.is_empty() {
         true => chat.converse().await,
         false => chat.turn(flags.message.join(" ")).await,
