@@ -7,7 +7,7 @@ import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KEY, serveModel } from '../bench/models.mjs';
 import { call, Chat, chatServer, never, refIn } from './chat-support.mjs';
-import { binary, button, eventually, Home, readOr, siteFor } from './support.mjs';
+import { assertNowhere, binary, button, eventually, exampleShop, Home, siteFor } from './support.mjs';
 
 const { home, model, chat } = await chatServer({ after }, 'anthropic');
 
@@ -18,14 +18,15 @@ async function modelFor(context, format) {
 }
 
 test('a thread survives a kill in mid-action, goes on in a new session, and can be deleted', async context => {
-  const { home, model, server, chat } = await chatServer(context, 'anthropic', { ONEBROWSER_LOG: 'trace' });
+  const { home, model, server, chat } = await chatServer(context, 'anthropic');
   const site = await siteFor(context, button('Buy'));
   const first = await chat();
   const { threadId } = await first.say('Open the   shop', [call('navigate', { url: site.url }), { text: 'It is open.' }]);
   const oldRef = refIn(model.requests[1], 'Buy');
   await (await first.begin('Wait', [call('wait', { type: 'time', value: 25000 })])).shows('action_start');
   await eventually(async () => assert.equal((await home.rest('GET', `/sessions/${first.session.id}/actions?type=wait`)).total, 1));
-  await once(server.kill('SIGKILL') && server, 'exit');
+  server.kill('SIGKILL');
+  await once(server, 'exit');
   await home.serve(['--port', '0']);
 
   const { thread, events } = await home.rest('GET', `/threads/${threadId}`);
@@ -121,16 +122,42 @@ test("in a workspace's session the agent reaches no other session and no file", 
     ['browser_drop', { target: 'input', paths: [notes] }],
     ['browser_snapshot', { filename: `${home.workspace}/written.txt` }],
   ];
-  for (const [ask, count] of [
-    [async () => (await agent.say('Try', [{ calls: attempts }, { text: 'No.' }])).all('action_error').length, attempts.length],
-    [async () => (model.script = [{ calls: attempts }, { text: 'No.' }]) && (await home.cli(['chat', 'Try'])).stderr.match(/failed: /g).length, attempts.length],
-  ]) {
-    assert.equal(await ask(), count);
+  const overHttp = async script => (await agent.say('Try', script)).all('action_error');
+  const inShell = async script => {
+    model.script = script;
+    return (await home.cli(['chat', 'Try'])).stderr.match(/failed: /g);
+  };
+  for (const failuresOf of [overHttp, inShell]) {
+    assert.equal((await failuresOf([{ calls: attempts }, { text: 'No.' }])).length, attempts.length, model.requests.at(-1).results.join('\n'));
     const { tools, results } = model.requests.at(-1);
     assert.ok(tools.includes('browser_evaluate') && !tools.includes('browser_switch') && !tools.includes('browser_list'));
     assert.doesNotMatch(results.join(), new RegExp(`private words|${home.server.token}|${other.id}`));
   }
   assert.ok(!fs.existsSync(`${home.workspace}/written.txt`));
+});
+
+test('with credentials the agent signs in by label, runs no script, and never sees the password', async context => {
+  const credentials = [{ label: 'Tea shop', username: 'demo', password: 'tea-for-two', domain: '127.0.0.1' }];
+  await home.rest('POST', '/profiles', { name: 'shopper', credentials });
+  const [initialUrl, script] = [await exampleShop(context), { function: '() => 1' }];
+  const fill = field => ['browser_fill_credential', { target: `[name=${field}]`, credential: 'Tea shop', field }];
+  const signIn = () => [
+    { calls: [['browser_evaluate', script], ['browser_batch', { steps: [{ tool: 'browser_evaluate', args: script }] }]] },
+    { calls: [fill('username'), fill('password'), ['browser_extract', { target: '[name=password]' }], ['browser_click', { target: 'text=Sign in' }]] },
+    { text: 'Signed in.' },
+  ];
+  const turn = await (await chat({ profileName: 'shopper', initialUrl })).say('Sign in', signIn());
+  const { system, tools, results } = model.requests.at(-1);
+  assert.match(system, /labels: "Tea shop"/);
+  assert.deepEqual(tools.filter(name => /evaluate|credential/.test(name)), ['browser_fill_credential']);
+  assert.deepEqual(turn.all('action_error').map(({ error }) => /^browser_evaluate is not available/.test(error)), [true, true]);
+  assert.match(results.at(-1), /Signed in as demo/);
+
+  await home.rest('POST', '/profiles', { name: 'another', credentials });
+  model.script = [call('navigate', { url: initialUrl }), ...signIn()];
+  await home.cli(['chat', '--profile', 'another', 'Sign in']);
+  assert.match(model.requests.at(-1).results.at(-1), /Signed in as demo/);
+  assertNowhere(['tea-for-two'], JSON.stringify([model.requests.map(({ body }) => body), turn.events]), home.state);
 });
 
 test('without a model, a task says how to set one and slash commands work; a client can bring one', async context => {
@@ -207,6 +234,6 @@ test('`onebrowser chat` starts a server, keeps its page and thread, stops on Ctr
   assert.equal((await home.cli(['chat', '--delete', id])).code, 0);
   assert.equal((await home.cli(['chat', '--list', '--json'])).stdout, '[]\n');
   await home.cli(['stop']);
-  const onDisk = fs.readdirSync(home.state, { recursive: true }).map(name => readOr(`${home.state}/${name}`)).join();
-  assert.deepEqual([/server started/.test(onDisk), onDisk.includes(KEY), onDisk.includes('private matter'), model.faults], [true, false, false, []]);
+  assertNowhere([KEY, 'private matter'], '', home.state);
+  assert.deepEqual(model.faults, []);
 });

@@ -31,6 +31,8 @@ pub enum Error {
     NoThread,
     #[error("The thread is out of reach: {0}.")]
     Store(#[from] onebrowser_store::Error),
+    #[error(transparent)]
+    Vault(#[from] onebrowser_store::vault::Error),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,7 +113,7 @@ impl Chat {
         let mut turn = Turn {
             client: client.confined_to(&session, page_budget),
             history: scribe.load_history().await?,
-            briefing: Briefing::new(&[]),
+            briefing: Briefing::new(&session.credential_labels().await?),
             scribe,
             session,
         };

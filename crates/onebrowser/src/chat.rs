@@ -63,8 +63,11 @@ pub async fn run(flags: ChatFlags) -> Result<ExitCode> {
         false => flags.thread,
     };
     let settings = Settings { name: ACTOR.into(), ..flags.client.settings() };
-    ensure!(settings.allowed_paths.is_empty(), "A chat takes no --allow-path: it reaches only its session's own files.");
-let mut chat = Terminal { link, settings, thread_id, json, input: BufReader::new(tokio::io::stdin()).lines() };
+    ensure!(
+        settings.allowed_paths.is_empty(),
+        "A chat takes no --allow-path: it reaches only its session's own files."
+    );
+    let mut chat = Terminal { link, settings, thread_id, json, input: BufReader::new(tokio::io::stdin()).lines() };
     match flags.message.is_empty() {
         true => chat.converse().await,
         false => chat.turn(flags.message.join(" ")).await,

@@ -37,6 +37,7 @@ impl From<chat::Error> for Failure {
             chat::Error::Busy(_) => StatusCode::CONFLICT,
             chat::Error::NoThread => StatusCode::NOT_FOUND,
             chat::Error::Store(error) => return error.into(),
+            chat::Error::Vault(error) => return error.into(),
         };
         Self::new(status, error.to_string())
     }
