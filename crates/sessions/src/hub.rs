@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::client::Client;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, refuse};
 use crate::events::{Event, Events};
 use crate::files::{Files, reaches_secrets};
 use crate::history::{self, Retention};
@@ -132,6 +132,9 @@ impl Hub {
     }
 
     pub(crate) async fn open(&self, client: &Client, kind: Kind, mode: Mode) -> Result<Entered> {
+        if client.settings.confined {
+            return refuse("You work in this one session, and cannot open another.");
+        }
         let place = self.reserve()?;
         let settings = &client.settings;
         let executable = locate(settings.browser.as_deref(), settings.display.is_some())?;

@@ -131,9 +131,6 @@ impl Seat {
     }
 
     pub async fn open(&mut self, client: &Client, kind: Kind) -> Result<Arc<Session>> {
-        if client.settings.confined {
-            return refuse("You work in this one session, and cannot open another.");
-        }
         let mode = if kind == Kind::Isolated { Mode::Reading } else { Mode::Keeping };
         Ok(self.admit(client.hub.open(client, kind, mode).await?))
     }
