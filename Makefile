@@ -6,7 +6,7 @@ LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
 # These depend on the kind of Chromium, so they run on both.
 PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer settling snapshot))
 
-.PHONY: run test lint bench docs build browsers playground test-llama
+.PHONY: run test lint bench docs build browsers playground test-llama test-api
 
 run: build
 	scripts/install-browsers run
@@ -19,6 +19,10 @@ test: build browsers $(PACKAGES) tests/.venv/installed
 	$(NODE_TEST) tests/*.test.mjs
 	CHROME=$$(scripts/browser-path full) $(NODE_TEST) $(PAGE_TESTS)
 	for kind in shell full; do CHROME=$$(scripts/browser-path $$kind) ONEBROWSER=$(BINARY) node bench/gauntlet.mjs || exit; done
+
+test-api: build browsers $(PACKAGES) tests/.venv/installed
+	tests/.venv/bin/pip install --quiet schemathesis==4.32.5
+	ONEBROWSER=$(BINARY) node tests/schemathesis.mjs
 
 # The chat agent against a real model server. It needs micromamba, and downloads llama.cpp and a model.
 test-llama: build browsers $(PACKAGES) $(LLAMA)/model.gguf

@@ -76,6 +76,7 @@ flow('frames, a popup and a second tab', {
   '/outer': '<iframe id=inner src="/inner"></iframe>', '/inner': button('Deep'), '/popup': button('In popup'), '/second': button('Second'),
 }, async (agent, site) => {
   await agent.open(site.url);
+  await agent.call('wait_for', { text: 'Deep' });
   await agent.click('"Deep"');
   await agent.click('"Open"');
   await agent.call('tabs', { action: 'select', index: 1 });

@@ -228,6 +228,10 @@ impl Tab {
         self.read(|state| state.frames.get(frame_id).is_some())
     }
 
+    pub fn has_inner_frames(&self) -> bool {
+        self.read(|state| state.frames.iter().nth(1).is_some())
+    }
+
     pub fn is_closed(&self) -> bool {
         self.read(|state| state.closed)
     }

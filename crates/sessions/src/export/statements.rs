@@ -134,12 +134,8 @@ impl<'a> Statements<'a> {
     fn assert(&mut self, locator: &str, matcher: &str, expected: &[&str]) -> Option<()> {
         // What was slow when it was recorded gets the time.
         let patience = self.action.duration.unwrap_or_default().saturating_mul(2).next_multiple_of(1000);
-        let timeout = if patience > ASSERTION_MS {
-            options(&json!({ "timeout": patience }), &["timeout"])
-        } else {
-            String::new()
-        };
-        let timeout = if self.action.r#type == "wait" { timeout } else { String::new() };
+        let is_slow = self.action.r#type == "wait" && patience > ASSERTION_MS;
+        let timeout = if is_slow { format!("{{ timeout: {patience} }}") } else { String::new() };
         let subject = if locator.is_empty() { self.page.into() } else { format!("{}.{locator}", self.page) };
         self.lines
             .push(format!("await expect({subject}).{matcher}({});", arguments(&[expected, &[&timeout]].concat())));
@@ -290,7 +286,9 @@ impl<'a> Statements<'a> {
         let details = self.details;
         let shown = |key: &str| {
             let words = details[key].as_str().filter(|words| !words.trim().is_empty())?;
-            Some(format!("getByText({}).filter({{ visible: true }}).first()", quote(words)))
+            let found = self.facts.elements.first().map(|element| element.locator.clone());
+            let locator = found.unwrap_or_else(|| format!("getByText({})", quote(words)));
+            Some(format!("{locator}.filter({{ visible: true }}).first()"))
         };
         let value = details["value"].as_str().map_or_else(|| details["value"].to_string(), str::to_owned);
         match (word(&details["type"]), shown("text"), shown("textGone")) {

@@ -97,8 +97,15 @@ impl Tool for WaitFor {
             Ok(appears.as_ref().is_some_and(|words| snapshot.contains(words))
                 || goes.as_ref().is_some_and(|words| !snapshot.contains(words)))
         };
-        wait_and_show(call, &tab, time.filter(|time| !time.is_zero()).unwrap_or(TEXT_TIMEOUT), what, poll(has_happened))
-            .await
+        let limit = time.filter(|time| !time.is_zero()).unwrap_or(TEXT_TIMEOUT);
+        wait_and_show(call, &tab, limit, what, poll(has_happened)).await?;
+        // An exported test has to know the text's frame.
+        if let Some(Ok(target)) =
+            appears.filter(|_| tab.has_inner_frames()).map(|words| format!("text={words}").parse())
+        {
+            let _ = tab.unless_blocked(tab.shows(&target)).await;
+        }
+        Ok(())
     }
 }
 

@@ -32,6 +32,11 @@ const icons: [RegExp, LucideIcon][] = [
   [/^(expect|test)/, FlaskConical],
 ];
 
+/** A ref means nothing to a reader. */
+function nameOfTarget({ target, page }: Action): string {
+  return (/^e\d+$/.test(target) && page?.elements.find(used => used.target === target)?.locator) || target;
+}
+
 export const ActionRow = memo(function ActionRow(props: { action: Action; isTabStop: boolean }): ReactNode {
   const { action, isTabStop } = props;
   const isExpanded = useStore(state => state.expandedActions.has(action.id));
@@ -62,7 +67,7 @@ export const ActionRow = memo(function ActionRow(props: { action: Action; isTabS
         </span>
         <span className="min-w-0 flex-1">
           <span className="block truncate">
-            <span className="font-medium">{action.type}</span> <bdi className="text-muted">{action.target}</bdi>
+            <span className="font-medium">{action.type}</span> <bdi className="text-muted">{nameOfTarget(action)}</bdi>
           </span>
           <span className="flex gap-1 text-xs whitespace-nowrap text-muted tabular-nums">
             <time dateTime={action.timestamp}>{formatTime(action.timestamp)}</time>
