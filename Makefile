@@ -4,7 +4,7 @@ PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.jso
 NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-reporter=spec
 LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
 # These depend on the kind of Chromium, so they run on both.
-PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer settling snapshot))
+PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer profiles settling snapshot))
 
 .PHONY: run test lint bench docs build browsers playground test-llama test-api
 
@@ -43,6 +43,7 @@ bench: browsers $(PACKAGES)
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/speed.mjs
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/tests.mjs
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/live.mjs
+	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/profiles.mjs
 	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/chat.mjs
 
 docs: build

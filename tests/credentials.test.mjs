@@ -1,5 +1,6 @@
 // Filling credentials: where it is refused, what a person must approve, and that no secret gets out.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { createHmac } from 'node:crypto';
 import { after, before, describe, test } from 'node:test';
 import { assertNowhere, eventually, Home, siteFor } from './support.mjs';
@@ -107,6 +108,31 @@ describe('credentials', { concurrency: 2 }, () => {
     };
     const [one, other] = [await pictures('first-secret'), await pictures('OTHER+WORDS9')];
     assert.ok(one[0] === other[0] && one[1] === other[1] && one[0] !== one[1]);
+  });
+
+  test('a recording has no frame of a later page before the password there is covered', async context => {
+    // The page is red for as long as nothing is covered.
+    const site = await siteFor(context, {
+      '/': '<form action=/in><input id=pass name=pass type=password></form>',
+      '/in': `<p id=echo></p><script>setTimeout(() => {
+        echo.textContent = new URLSearchParams(location.search).get('pass');
+        (function paint() { document.bgColor = CSS.highlights.size ? 'blue' : 'red'; requestAnimationFrame(paint) })();
+      }, 700)</script>`,
+    });
+    const session = await home.session({ profileName: (await agentOn(context)).profile, initialUrl: site.url });
+    await session.act('fill_credential', fill('#pass'));
+    await session.act('press_key', { key: 'Enter' });
+    const route = `/sessions/${session.id}/recording`;
+    const colours = new Map();
+    await eventually(async () => {
+      for (const at of (await home.rest('GET', route)).recording.frames.filter(at => !colours.has(at))) {
+        const input = Buffer.from(await (await home.api(`/api/browser-automation${route}/frames/${at}`)).arrayBuffer());
+        const [red, , blue] = execFileSync('ffmpeg', ['-v', 'error', '-i', '-', '-vf', 'scale=1:1', '-f', 'rawvideo', '-pix_fmt', 'rgb24', '-'], { input });
+        colours.set(at, red > 2 * blue ? 'red' : blue > 2 * red ? 'blue' : 'white');
+      }
+      assert.ok([...colours.values()].includes('blue'));
+    });
+    assert.ok(![...colours.values()].includes('red'));
   });
 
   test("it is filled only in a frame on the credential's domain, and not over plain HTTP", async context => {

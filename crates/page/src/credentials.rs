@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -15,6 +16,7 @@ use crate::{Error, Result, Tab, Target};
 
 /// A shorter secret in a page's text may well be an ordinary word.
 const SHORTEST_TELLING: usize = 8;
+const PICTURES_LAG: Duration = Duration::from_secs(2);
 
 /// Finds the secrets in a text, in whatever form they stand there.
 pub type Finder<'a> = &'a (dyn Fn(&str) -> Vec<String> + Sync);
@@ -31,6 +33,7 @@ struct Marks {
     scripted_sites: HashSet<String>,
     /// The documents that were given a secret. Their scripts may have it for as long as they last.
     filled: Vec<u64>,
+    covered_at: Option<Instant>,
 }
 
 impl Marks {
@@ -130,15 +133,10 @@ impl Tab {
                 marks.filled.push(field.world.serial);
             }
         }
-        match self.unless_leaving(self.call(&field.world, "fillCredential", (field.id, text, is_secret))).await? {
-            Some(false) => {
-                Err(Error::Invalid(format!("The page cut, changed or refused what was typed into {}.", field.label)))
-            }
-            None if self.read(|state| state.frames.our_world(field.world.serial).is_none()) && !is_secret => {
-                Err(Error::Navigated)
-            }
-            _ => Ok(()),
+        if self.call(&field.world, "fillCredential", (field.id, text, is_secret)).await? {
+            return Ok(());
         }
+        Err(Error::Invalid(format!("The page cut, changed or refused what was typed into {}.", field.label)))
     }
 
     /// Call before an agent's script runs.
@@ -190,10 +188,16 @@ impl Tab {
             let in_text = find(&text);
             is_in_text |= !in_text.is_empty();
             let found = [in_text, find(&fields)].concat();
-            if !found.is_empty() {
-                self.call::<()>(&world, "conceal", [found]).await?;
+            if !found.is_empty() && self.call(&world, "conceal", [found]).await? {
+                self.circle.0.lock().covered_at = Some(Instant::now());
+                self.call::<()>(&world, "drawn", ()).await?;
             }
         }
         Ok(is_in_text)
+    }
+
+    /// Whether a recent picture may be from before a secret was covered.
+    pub fn was_just_covered(&self) -> bool {
+        self.circle.0.lock().covered_at.is_some_and(|at| at.elapsed() < PICTURES_LAG)
     }
 }

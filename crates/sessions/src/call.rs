@@ -107,7 +107,7 @@ impl<'a> Call<'a> {
         if !self.cancel.is_cancelled() {
             self.report_surroundings(&result).await;
         }
-        self.mind_profile();
+        self.seat.news.extend(self.seat.current_session().iter().flat_map(|session| session.unsaved_news()));
         let news = if self.cancel.is_cancelled() { Vec::new() } else { std::mem::take(&mut self.seat.news) };
         let mut text = news.into_iter().chain(std::mem::take(&mut self.lines)).collect::<Vec<_>>().join("\n");
         self.hide_secrets(&mut text);
@@ -115,15 +115,6 @@ impl<'a> Call<'a> {
             self.data.iter_mut().for_each(|data| session.secrets.hide_in(data));
         }
         Reply { success: result.is_ok(), text, data: self.data, images: self.images }
-    }
-
-    /// Passes on what could not be saved, and keeps what the page now shows of the vault out of the recording.
-    fn mind_profile(&mut self) {
-        let Some(Place { session, tab }) = self.seat.current().cloned() else { return };
-        self.seat.news.extend(session.profile.iter().flat_map(|profile| profile.take_news()));
-        if session.filled().is_some() {
-            tokio::spawn(async move { session.conceal(&tab).await });
-        }
     }
 
     async fn attempt(&mut self, tool: &str, args: &Value) -> Result<()> {

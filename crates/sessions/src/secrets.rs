@@ -1,7 +1,7 @@
 //! Keeps the passwords typed in a session out of its replies, files and log.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
@@ -48,7 +48,7 @@ impl Filled {
 
     /// Each one that the text holds, in the form that it has there.
     pub fn find(&self, text: &str) -> Vec<String> {
-        let mut found = std::collections::BTreeSet::new();
+        let mut found = BTreeSet::new();
         for secrets in self.both() {
             for pattern in secrets.typed.lock().iter().filter_map(|secret| secret.pattern.as_ref()) {
                 found.extend(pattern.find_iter(text).map(|form| form.as_str().to_owned()));
@@ -77,11 +77,22 @@ fn any_form(character: char) -> String {
 }
 
 /// The stretch of base64 that depends on the text alone, at each of its three alignments.
-fn base64_forms(text: &str) -> impl Iterator<Item = String> {
+fn base64_forms(bytes: Vec<u8>) -> impl Iterator<Item = String> {
     (0..3).map(move |lead: usize| {
-        let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..lead], text.as_bytes()].concat());
-        encoded[(lead * 4).div_ceil(3)..(lead + text.len()) * 4 / 3].replace('+', "[+-]").replace('/', "[/_]")
+        let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..lead], &bytes].concat());
+        encoded[(lead * 4).div_ceil(3)..(lead + bytes.len()) * 4 / 3].replace('+', "[+-]").replace('/', "[/_]")
     })
+}
+
+/// What a page may put into base64: UTF-8, Latin-1 as `btoa` does, JSON as in a token, or a form.
+fn spellings(text: &str) -> BTreeSet<Vec<u8>> {
+    let json = Value::from(text).to_string();
+    let form: String = url::form_urlencoded::byte_serialize(text.as_bytes()).collect();
+    let latin_1 = text.chars().map(|character| u8::try_from(character).ok()).collect();
+    [Some(text.into()), latin_1, Some(json[1..json.len() - 1].into()), Some(form.into())]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn pattern(text: &str) -> Option<Regex> {
@@ -93,8 +104,10 @@ fn pattern(text: &str) -> Option<Regex> {
     let boundary = |character| if edge(character) { r"(?-u:\b)" } else { "" };
     let spelled: String = text.chars().map(any_form).collect();
     let plain = format!("{}{spelled}{}", boundary(text.chars().next()), boundary(text.chars().last()));
-    let forms: Vec<_> =
-        [plain].into_iter().chain(base64_forms(text).filter(|form| form.len() >= SHORTEST_SEARCHED + 2)).collect();
+    let forms: Vec<_> = [plain]
+        .into_iter()
+        .chain(spellings(text).into_iter().flat_map(base64_forms).filter(|form| form.len() >= SHORTEST_SEARCHED + 2))
+        .collect();
     Regex::new(&forms.join("|")).ok().filter(|_| length >= SHORTEST_SEARCHED)
 }
 
@@ -190,6 +203,7 @@ mod tests {
     #[test]
     fn hides_latin_1_and_a_clipped_start_but_not_the_field_s_type() {
         assert_eq!(hidden("geheim-grün", "p=geheim-gr%FCn; geheim-g…"), format!("p={MASK}; {MASK}…"));
+        assert_eq!(hidden("geheim-grün1", &BASE64_STANDARD_NO_PAD.encode(b"geheim-gr\xfcn1")), MASK);
         assert_eq!(hidden("password", "[type=password]: password"), format!("[type=password]: {MASK}"));
     }
 

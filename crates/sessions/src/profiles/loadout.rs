@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use onebrowser_page::storage::{Area, Storage};
-use onebrowser_page::{Context, Outfit, ProxyLogin, Tab};
+use onebrowser_page::{Context, Outfit, Picture, ProxyLogin, Tab};
 use onebrowser_store::vault::{self, Bucket, Catalog, Cookie, Credential, Owner, Proxy, Vault, Viewport};
 use parking_lot::Mutex;
+use tokio::time::timeout;
 
 use super::keeper::Keeper;
 use super::{Profiles, register};
@@ -14,6 +16,8 @@ use crate::error::Result;
 use crate::secrets::Filled;
 use crate::session::ClientId;
 use crate::{Client, Hub, Kind, Run, Session};
+
+const PICTURE_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -150,11 +154,6 @@ impl SessionProfile {
     pub(crate) fn close(&self, context: &Arc<Context>) {
         self.keeper.finish(context.clone());
     }
-
-    /// Sentences about what could not be saved, each given once.
-    pub(crate) fn take_news(&self) -> Vec<String> {
-        self.keeper.take_news()
-    }
 }
 
 impl Session {
@@ -188,13 +187,24 @@ impl Session {
             || self.profile.as_ref().is_some_and(|profile| profile.admitted.lock().contains(&client.id))
     }
 
+    /// Sentences about what its profile could not save, each given once.
+    pub(crate) fn unsaved_news(&self) -> Vec<String> {
+        self.profile.iter().flat_map(|profile| profile.keeper.take_news()).collect()
+    }
+
+    /// The picture if no secret of the vault can be in it, else one that was taken with the secret covered.
+    pub(crate) async fn without_secrets(&self, tab: &Arc<Tab>, picture: Arc<Picture>) -> Option<Arc<Picture>> {
+        self.conceal(tab).await.ok()?;
+        if tab.was_just_covered() { timeout(PICTURE_PATIENCE, tab.fresh_picture()).await.ok() } else { Some(picture) }
+    }
+
     /// `None` while nothing has been filled from its profile.
     pub(crate) fn filled(&self) -> Option<&Filled> {
         self.profile.as_ref().map(|profile| &*profile.filled).filter(|filled| !filled.is_empty())
     }
 
     /// Covers the vault's secrets wherever the tab shows them. Returns whether one stands outside a field.
-    pub async fn conceal(&self, tab: &Arc<Tab>) -> onebrowser_page::Result<bool> {
+    pub(crate) async fn conceal(&self, tab: &Arc<Tab>) -> onebrowser_page::Result<bool> {
         let Some(filled) = self.filled() else { return Ok(false) };
         tab.unless_blocked(tab.conceal(&|text| filled.find(text))).await
     }

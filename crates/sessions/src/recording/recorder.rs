@@ -63,13 +63,13 @@ impl Filming {
     async fn run(mut self, mut flushes: mpsc::Receiver<oneshot::Sender<()>>) {
         loop {
             tokio::select! {
-                picture = self.next_change() => if let Some(picture) = picture {
-                    self.keep(picture).await;
+                picture = self.next_change() => if let Some((tab, picture)) = picture {
+                    self.keep(&tab, picture).await;
                 },
                 Some(_done) = flushes.recv() => {
                     let Some(tab) = self.tab() else { continue };
                     if let Ok(picture) = timeout(FLUSH_PATIENCE, tab.fresh_picture()).await {
-                        self.keep(picture).await;
+                        self.keep(&tab, picture).await;
                     }
                 }
             }
@@ -85,7 +85,7 @@ impl Filming {
     }
 
     /// Rests, and then waits for a picture that is worth keeping. `None` if an action has begun instead.
-    async fn next_change(&mut self) -> Option<Arc<Picture>> {
+    async fn next_change(&mut self) -> Option<(Arc<Tab>, Arc<Picture>)> {
         if !self.is_blinking || timeout(BLINKING_REST, self.changes.changed()).await.is_ok() {
             self.is_blinking = false;
             sleep(REST).await;
@@ -115,11 +115,12 @@ impl Filming {
         let is_return = self.is_kept(1, &picture) || self.is_kept(0, &picture);
         self.returns = if is_return { self.returns.saturating_add(1) } else { 0 };
         self.is_blinking = is_return && (self.is_blinking || self.returns == BLINKS && tab.has_caret().await);
-        (!self.is_blinking).then_some(picture)
+        (!self.is_blinking).then_some((tab, picture))
     }
 
     /// Every frame goes to the disk through here.
-    async fn keep(&mut self, picture: Arc<Picture>) {
+    async fn keep(&mut self, tab: &Arc<Tab>, picture: Arc<Picture>) {
+        let Some(picture) = self.session.without_secrets(tab, picture).await else { return };
         self.kept = [Some(picture.clone()), self.kept[0].take()];
         let (reel, at) = (self.reel.clone(), self.session.clock.lock().began.elapsed().as_millis() as u64);
         if let Ok(Err(error)) = spawn_blocking(move || reel.lock().add(at, &picture.jpeg)).await {

@@ -136,6 +136,8 @@ impl Tool for FillCredential {
         let name = match (self.field, filled) {
             (Part::Password, Some(filled)) => {
                 filled.passwords.add(&text);
+                // As a snapshot would have it.
+                filled.passwords.add(&text.split_whitespace().collect::<Vec<_>>().join(" "));
                 "password"
             }
             (Part::Totp, Some(filled)) => {

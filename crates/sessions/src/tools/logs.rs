@@ -213,7 +213,15 @@ impl Tool for NetworkRequest {
         };
         let text = if let Some(part) = self.part {
             match tab.unless_blocked(part.read(&request)).await? {
-                Body::Binary(bytes) if destination.is_some() => return call.save(destination, "", &bytes).await,
+                Body::Binary(bytes) if destination.is_some() => {
+                    let (session, text) = (call.place().await?.session, String::from_utf8_lossy(&bytes));
+                    if session.filled().is_some_and(|filled| !filled.find(&text).is_empty()) {
+                        return refuse(
+                            "This body holds a password or code from the vault, and is no text in which that can be masked.",
+                        );
+                    }
+                    return call.save(destination, "", &bytes).await;
+                }
                 Body::Text(words) if destination.is_some() => words,
                 body => readable(body),
             }

@@ -28,7 +28,7 @@ function rangesIn(root: Document | ShadowRoot): Range[] {
   const top = root instanceof Document ? root.documentElement : root;
   return matchesIn(top.textContent).map(({ index: start, 0: found }) => {
     const [range, walker] = [new Range(), document.createTreeWalker(top, NodeFilter.SHOW_TEXT)];
-    for (let [at, end] = [0, start + found.length]; at < end && walker.nextNode(); ) {
+    for (let [at, end] = [0, start + found.length]; at < end && walker.nextNode();) {
       const text = walker.currentNode as Text;
       if (at <= start) range.setStart(text, Math.min(start - at, text.length));
       range.setEnd(text, Math.min(end - at, text.length));
@@ -69,7 +69,8 @@ function beginWatch(): void {
   for (const type of ['copy', 'cut', 'dragstart']) {
     const refuse = (event: Event): void => {
       const selection = getSelection();
-      const isSelected = (range: AbstractRange): boolean => selection?.containsNode(range.startContainer, true) ?? false;
+      const isSelected = (range: AbstractRange): boolean =>
+        selection?.containsNode(range.startContainer, true) ?? false;
       const covered = [...(CSS.highlights.get(HIGHLIGHT) ?? [])];
       if (dotted.has(focusedElement() as HTMLElement) || covered.some(isSelected)) event.preventDefault();
     };
@@ -77,14 +78,16 @@ function beginWatch(): void {
   }
 }
 
-/** From now on these texts are dots in any field, and a grey bar anywhere else. */
-export function conceal(texts: string[]): void {
+/** From now on these texts are dots in any field, and a grey bar anywhere else. True if any is new. */
+export function conceal(texts: string[]): boolean {
+  const known = concealed.size;
   if (!watcher) beginWatch();
   for (const text of texts) {
     const literal = text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
     concealed.set(text, new RegExp(text.length < SHORTEST_INSIDE_WORDS ? `(?<!\\w)${literal}(?!\\w)` : literal, 'g'));
   }
   sweep();
+  return concealed.size > known;
 }
 
 /** Matches `Contents` in crates/page/src/credentials.rs. */
@@ -94,7 +97,10 @@ export function contents(withHidden: boolean): { text: string; fields: string; h
   const stored = (): string[] => [document.cookie, JSON.stringify([sessionStorage, localStorage])];
   return {
     text: tops.map(top => top.textContent).join('\n'),
-    fields: roots.flatMap(fieldsIn).map(field => field.value).join('\n'),
+    fields: roots
+      .flatMap(fieldsIn)
+      .map(field => field.value)
+      .join('\n'),
     hidden: withHidden
       ? [location.href, ...tops.map(top => top.innerHTML), ...(origin.startsWith('http') ? stored() : [])].join('\n')
       : '',

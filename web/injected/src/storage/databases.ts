@@ -50,7 +50,7 @@ function schemaOf(database: IDBDatabase): Schema {
 }
 
 async function* recordsOf(database: IDBDatabase, name: string): AsyncGenerator<[IDBValidKey, unknown]> {
-  for (let after: IDBKeyRange | undefined; ; ) {
+  for (let after: IDBKeyRange | undefined; ;) {
     const store = database.transaction(name).objectStore(name);
     const [keys, values] = await Promise.all([done(store.getAllKeys(after, BATCH)), done(store.getAll(after, BATCH))]);
     for (const [at, key] of keys.entries()) yield [key, values[at]];

@@ -1,5 +1,6 @@
 import { WifiOff } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { Approvals } from '../profiles/Approvals';
 import { ProfilesDialog } from '../profiles/ProfilesDialog';
 import { DownloadsDialog } from '../sessions/DownloadsDialog';
 import { EndDialog } from '../sessions/EndDialog';
@@ -27,6 +28,7 @@ export function App(): ReactNode {
           </Banner>
         </section>
       )}
+      <Approvals />
       <div className="flex min-h-0 flex-1">
         <Sidebar />
         <Stage />
