@@ -125,7 +125,7 @@ describe('credentials', { concurrency: 2 }, () => {
     const route = `/sessions/${session.id}/recording`;
     const colours = new Map();
     await eventually(async () => {
-      for (const at of (await home.rest('GET', route)).recording.frames.filter(at => !colours.has(at))) {
+      for (const at of (await home.rest('GET', route)).frames.filter(at => !colours.has(at))) {
         const input = Buffer.from(await (await home.api(`/api/browser-automation${route}/frames/${at}`)).arrayBuffer());
         const [red, , blue] = execFileSync('ffmpeg', ['-v', 'error', '-i', '-', '-vf', 'scale=1:1', '-f', 'rawvideo', '-pix_fmt', 'rgb24', '-'], { input });
         colours.set(at, red > 2 * blue ? 'red' : blue > 2 * red ? 'blue' : 'white');

@@ -99,7 +99,7 @@ describe('profiles with real programs', { concurrency: 2 }, () => {
   });
 
   for (const version of ['1.53', '1.66']) {
-    test(`Playwright ${version}'s storageState is imported, and what is exported works in it`, async context => {
+    test(`Playwright ${version}'s storageState serves a session and a test, and an export works in it`, async context => {
       const [home, site] = [Home.for(context), await siteFor(context, 'Hello')];
       const project = new Project(home, { version });
       const inDatabase = work => `new Promise(resolve => Object.assign(indexedDB.open('auth', 2), {
@@ -122,6 +122,14 @@ describe('profiles with real programs', { concurrency: 2 }, () => {
       await agent.open(site.url);
       const read = id => `${inDatabase(`get(${id})`)}.then(user => [document.cookie, localStorage.b, user.tags, +user.since].join())`;
       assert.equal(await agent.value(read(1)), 'a=1,é,,x,5');
+
+      project.specify(`test('one', async ({ page, context }) => {
+        await page.goto('${site.url.replace('127.0.0.1', 'localhost')}');
+        const [popup] = await Promise.all([context.waitForEvent('page'), page.evaluate("void open('${site.url}')")]);
+        await popup.waitForURL('${site.url}');
+        expect(await popup.evaluate(${JSON.stringify(read(1))})).toBe('a=1,é,,x,5') })`);
+      const run = await project.run(['--profile', 'work']);
+      assert.equal(run.code, 0, run.stdout);
 
       // 1.53 cannot read the newer encoding of a date.
       await agent.value(inDatabase(`put({ user: { id: 2 }, tags: ['y'], since: ${version === '1.53' ? 6 : 'new Date(6)'} })`));

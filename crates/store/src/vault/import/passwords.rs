@@ -44,6 +44,8 @@ struct Columns {
     password: usize,
     totp: Option<usize>,
     count: usize,
+    /// Each delimiter has a space after it, which is no part of the password.
+    is_padded: bool,
 }
 
 impl Columns {
@@ -58,6 +60,7 @@ impl Columns {
             password: find(&["password", "loginpassword"])?,
             totp: find(&["otpauth", "logintotp", "totp", "totpsecret", "onetimepassword"]),
             count: headings.len(),
+            is_padded: row.iter().skip(1).all(|cell| cell.starts_with(' ')),
         })
     }
 }
@@ -147,6 +150,14 @@ impl CsvFile {
             let cell = |column: Option<usize>| column.and_then(|column| row.get(column)).unwrap_or_default();
             let (username, password, url) =
                 (row[columns.username].trim(), &row[columns.password], cell(columns.url).trim());
+            let password =
+                password.strip_prefix(' ').filter(|_| columns.is_padded && columns.password > 0).unwrap_or(password);
+            if columns.is_padded && row.iter().any(|cell| cell.starts_with(" \"")) {
+                return fault(
+                    line,
+                    "a space stands between a delimiter and a quote. Remove the spaces after the delimiters",
+                );
+            }
             if let Some((field, _)) =
                 [("username", username), ("password", password)].iter().find(|(_, cell)| is_mangled(cell))
             {
@@ -271,6 +282,12 @@ mod tests {
             assert_eq!(read(file).unwrap(), ["shop.test|shop.test|ann| p,\"ä"], "{file}");
             assert_eq!(read(utf_16), read(file));
         }
+    }
+
+    #[test]
+    fn a_space_after_every_delimiter_is_no_part_of_the_password() {
+        assert_eq!(read("url, username, password\na.test, ann, one\n").unwrap(), ["a.test|a.test|ann|one"]);
+        assert!(read("url, username, password\na.test, ann, \"one\"\n").unwrap_err().starts_with("Line 2"));
     }
 
     #[test]

@@ -226,6 +226,7 @@ fn explain(error: serde_path_to_error::Error<serde_json::Error>) -> Error {
     let message = error.inner().to_string();
     let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
     let message = message.rfind(", expected ").map_or(message, |at| &message[at + 2..]);
+    let message = message.replace("f64", "a number").replace("a nonzero u64", "a whole number above 0");
     let field = Some(error.path().to_string()).filter(|path| !matches!(&**path, "." | "?"));
     let field = field.map(|path| format!(", at `{path}`")).unwrap_or_default();
     Error::Invalid(format!("Line {}{field}: {message}. Nothing was imported.", error.inner().line().max(1)))
