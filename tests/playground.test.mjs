@@ -80,7 +80,7 @@ test('an agent’s actions arrive as they start, and can be filtered and expande
   await agent.fails('click', { target: 'e999' }, /e999/);
   const id = selectedId(page);
   const waiting = agent.call('wait', { type: 'selector', value: 'hr', timeout: 60000 });
-  await expect(entries(page)).toHaveText([/^navigate http.*tester/, /^click /, /^click e999/, /^wait/]);
+  await expect(entries(page)).toHaveText([/^navigate http.*tester/, /^click button "Boil"/, /^click e999/, /^wait/]);
   await expect(entries(page).last().getByRole('img')).toHaveAccessibleName('running');
   await entries(page).nth(2).click();
   await expect(page.getByRole('listitem').filter({ hasText: 'e999' }).getByRole('definition').first()).toHaveText('error');
@@ -98,7 +98,7 @@ test('an agent’s actions arrive as they start, and can be filtered and expande
   await page.getByLabel('Filter by actor').selectOption({ index: 1 });
   await named(page, 'Clear filters').click();
   await expect(entries(page)).toHaveCount(6);
-  assert.deepEqual(requests.filter(url => url.includes('/api/')), [], 'updates are pushed');
+  assert.deepEqual(requests.filter(url => /\/(sessions|actions)(\?|$)/.test(url)), [], 'updates are pushed');
 });
 
 test('a person opens the example shop, signs in by hand, and replays it afterwards', async context => {

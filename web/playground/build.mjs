@@ -9,7 +9,9 @@ const run = (script, ...args) => promisify(execFile)(process.execPath, [`../node
 
 fs.rmSync('dist', { recursive: true, force: true });
 fs.cpSync('public', 'dist', { recursive: true });
-fs.cpSync('../node_modules/@fontsource-variable/inter/files/inter-latin-wght-normal.woff2', 'dist/assets/inter.woff2');
+const font = '../node_modules/@fontsource-variable/inter';
+fs.cpSync(`${font}/files/inter-latin-wght-normal.woff2`, 'dist/assets/inter.woff2');
+fs.cpSync(`${font}/LICENSE`, 'dist/assets/inter-licence.txt');
 
 const modified = file => fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 const [document, types] = ['../../docs/openapi.json', 'generated/api.d.ts'];

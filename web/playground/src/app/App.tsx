@@ -7,7 +7,8 @@ import { EndDialog } from '../sessions/EndDialog';
 import { ExportDialog } from '../sessions/ExportDialog';
 import { NewSessionDialog } from '../sessions/NewSessionDialog';
 import { commands, useStore } from '../store';
-import { Banner, EmptyState } from '../ui';
+import { selectedSession } from '../store/selection';
+import { Banner, Button, EmptyState } from '../ui';
 import { Panel } from './Panel';
 import { Sidebar } from './Sidebar';
 import { SignedOut } from './SignedOut';
@@ -15,19 +16,11 @@ import { Stage } from './Stage';
 
 export function App(): ReactNode {
   const access = useStore(state => state.access);
-  const isLost = useStore(state => state.connection === 'lost');
   if (access === 'signedOut') return <SignedOut />;
   if (access === 'signingIn') return <EmptyState title="Signing in…" />;
   return (
     <div className="flex h-full flex-col overflow-hidden">
-      {isLost && (
-        <section aria-label="Connection">
-          <Banner tone="warning" icon={WifiOff} className="border-b">
-            <strong className="font-semibold">Reconnecting to the server…</strong> If it has stopped,{' '}
-            <code>onebrowser open</code> starts it again.
-          </Banner>
-        </section>
-      )}
+      <ConnectionTrouble />
       <Approvals />
       <div className="flex min-h-0 flex-1">
         <Sidebar />
@@ -36,6 +29,31 @@ export function App(): ReactNode {
       </div>
       <Dialogs />
     </div>
+  );
+}
+
+function ConnectionTrouble(): ReactNode {
+  const isLost = useStore(state => state.connection === 'lost');
+  const isStale = useStore(state => state.sessionsLoad.status === 'failed' && selectedSession(state) !== undefined);
+  if (!isLost && !isStale) return null;
+  const retry = (
+    <Button size="sm" onClick={commands.catchUp}>
+      Retry
+    </Button>
+  );
+  return (
+    <section aria-label="Connection">
+      <Banner tone="warning" icon={WifiOff} action={!isLost && retry} className="border-b">
+        {isLost ? (
+          <>
+            <strong className="font-semibold">Reconnecting to the server…</strong> If it has stopped,{' '}
+            <code>onebrowser open</code> starts it again.
+          </>
+        ) : (
+          'The sessions could not be loaded again, so they may be out of date.'
+        )}
+      </Banner>
+    </section>
   );
 }
 

@@ -13,10 +13,11 @@ export function AddressBar({ connection, view }: { connection: Connection; view:
   const text = draft?.text ?? (view.url === 'about:blank' ? '' : view.url);
   const isPicking = useStore(connection.store, state => state.isPicking ?? false);
   const isBarred = view.barrier !== null;
+  const controlLabel = view.control === 'you' ? 'Hand back' : 'Take control';
   const go = (step: 'back' | 'forward' | 'reload') => () => connection.do({ type: 'go', step });
 
   return (
-    <div className="flex h-12 shrink-0 items-center gap-1 border-b bg-surface px-2">
+    <div className="@container flex h-12 shrink-0 items-center gap-1 border-b bg-surface px-2">
       <IconButton icon={ArrowLeft} label="Back" disabled={isBarred || !view.canGoBack} onClick={go('back')} />
       <IconButton icon={ArrowRight} label="Forward" disabled={isBarred || !view.canGoForward} onClick={go('forward')} />
       <IconButton icon={RotateCw} label="Reload" disabled={isBarred || !view.tab} onClick={go('reload')} />
@@ -65,11 +66,12 @@ export function AddressBar({ connection, view }: { connection: Connection; view:
       )}
       {!isBarred && (
         <Button
+          title={controlLabel}
           icon={view.control === 'you' ? Undo2 : Hand}
           variant={view.control === 'you' ? 'primary' : 'secondary'}
           onClick={() => connection.do({ type: 'control', take: view.control !== 'you' })}
         >
-          {view.control === 'you' ? 'Hand back' : 'Take control'}
+          <span className="@max-lg:sr-only">{controlLabel}</span>
         </Button>
       )}
     </div>

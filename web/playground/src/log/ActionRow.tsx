@@ -19,6 +19,7 @@ import { formatDuration, formatTime } from '../lib/format';
 import { commands, useStore } from '../store';
 import { isUnderWay } from '../store/log';
 import { cn, Spinner } from '../ui';
+import { locatorOf, targetOf } from './target';
 
 const icons: [RegExp, LucideIcon][] = [
   [/^(navigate|reload|tab)/, Compass],
@@ -31,11 +32,6 @@ const icons: [RegExp, LucideIcon][] = [
   [/^evaluate/, Code],
   [/^(expect|test)/, FlaskConical],
 ];
-
-/** A ref means nothing to a reader. */
-function nameOfTarget({ target, page }: Action): string {
-  return (/^e\d+$/.test(target) && page?.elements.find(used => used.target === target)?.locator) || target;
-}
 
 export const ActionRow = memo(function ActionRow(props: { action: Action; isTabStop: boolean }): ReactNode {
   const { action, isTabStop } = props;
@@ -67,7 +63,7 @@ export const ActionRow = memo(function ActionRow(props: { action: Action; isTabS
         </span>
         <span className="min-w-0 flex-1">
           <span className="block truncate">
-            <span className="font-medium">{action.type}</span> <bdi className="text-muted">{nameOfTarget(action)}</bdi>
+            <span className="font-medium">{action.type}</span> <bdi className="text-muted">{targetOf(action)}</bdi>
           </span>
           <span className="flex gap-1 text-xs whitespace-nowrap text-muted tabular-nums">
             <time dateTime={action.timestamp}>{formatTime(action.timestamp)}</time>
@@ -89,12 +85,13 @@ function Status({ action }: { action: Action }): ReactNode {
   return <Icon role="img" aria-label={action.status} className={colour} />;
 }
 
-function Details({ action: { error, target, status, details } }: { action: Action }): ReactNode {
+function Details({ action }: { action: Action }): ReactNode {
+  const { error, target, status, details, page } = action;
   const given = typeof details === 'object' ? (details ?? {}) : { details };
   const isTargetGiven = Object.values(given).includes(target);
-  const fields = Object.entries<unknown>({ status, ...(!isTargetGiven && { target }), ...given }).filter(
-    ([, value]) => value !== '' && value != null,
-  );
+  const outcome = { locator: locatorOf(action), result: page?.value, page: page?.url };
+  const all = { status, ...(!isTargetGiven && { target }), ...given, ...outcome };
+  const fields = Object.entries<unknown>(all).filter(([, value]) => value !== '' && value != null);
   return (
     <div className="flex flex-col gap-2 px-3 pt-1 pb-3 text-xs wrap-anywhere whitespace-pre-wrap">
       {error && <p className="rounded-md bg-danger-soft px-2.5 py-2 text-danger">{error}</p>}

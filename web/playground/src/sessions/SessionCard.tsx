@@ -30,8 +30,15 @@ export const SessionCard = memo(function SessionCard({ session, isSelected, isTa
           isSelected ? 'border-accent/60 bg-raised shadow-xs' : 'bg-surface group-hover:border-line-strong',
         )}
       >
-        <span className="flex items-center gap-2">
-          <bdi className="min-w-0 flex-1 truncate text-left text-sm font-medium text-fg">{titleOf(session)}</bdi>
+        <span className="flex items-start gap-2">
+          <bdi
+            className={cn(
+              'min-w-0 flex-1 text-left text-sm font-medium wrap-anywhere text-fg',
+              session.test ? 'line-clamp-2' : 'truncate',
+            )}
+          >
+            {titleOf(session)}
+          </bdi>
           <StatusBadge session={session} />
         </span>
         <span className="truncate">{urlOf(session)}</span>

@@ -12,17 +12,21 @@ import { StatusBadge } from './StatusBadge';
 export function SessionHeader({ session }: { session: Session }): ReactNode {
   const downloadCount = useStore(state => state.downloads.length);
   const isOver = hasEnded(session);
-  const facts = [session.openedBy, placeOf(session), session.profileName, isOver && formatDate(session.createdAt)];
+  const endLabel = isOver ? 'Delete' : 'Terminate';
+  const facts = [session.openedBy, placeOf(session), session.profileName, isOver && formatDate(session.createdAt)]
+    .filter(Boolean)
+    .join(' · ');
   return (
     <header className="@container flex h-14 shrink-0 items-center gap-1 border-b pr-3 pl-4">
       <div className="mr-2 min-w-0 flex-1">
         <div className="flex items-center gap-2">
-          <h2 className="truncate font-semibold">{titleOf(session)}</h2>
+          <h2 title={titleOf(session)} className="truncate font-semibold">
+            {titleOf(session)}
+          </h2>
           <StatusBadge session={session} />
         </div>
-        <p className="truncate text-xs text-muted tabular-nums">
-          {facts.filter(Boolean).join(' · ')} ·{' '}
-          {isOver ? formatDuration(session.duration * 1000) : <Age session={session} />}
+        <p title={facts} className="truncate text-xs text-muted tabular-nums">
+          {facts} · {isOver ? formatDuration(session.duration * 1000) : <Age session={session} />}
         </p>
       </div>
       <div className="relative flex">
@@ -42,12 +46,13 @@ export function SessionHeader({ session }: { session: Session }): ReactNode {
       />
       <MoreMenu session={session} />
       <Button
+        title={endLabel}
         icon={isOver ? Trash2 : Power}
         size="sm"
         className="ml-1"
         onClick={() => commands.openDialog({ name: 'end', sessionId: session.id })}
       >
-        <span className="@max-lg:sr-only">{isOver ? 'Delete' : 'Terminate'}</span>
+        <span className="@max-lg:sr-only">{endLabel}</span>
       </Button>
     </header>
   );

@@ -58,7 +58,7 @@ export const sessionsSlice: Slice<SessionsSlice> = (set, get, { backend }) => {
     sessionsLoad: { status: 'loading' },
 
     async loadSessions() {
-      const pushed: SessionChanges = (sinceFetch = new Map());
+      const pushed: SessionChanges = (sinceFetch = new Map<string, Session | null>());
       try {
         const fetched = new Map((await backend.sessions()).map(session => [session.id, session]));
         if (pushed !== sinceFetch) return;
