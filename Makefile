@@ -6,7 +6,7 @@ LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
 # These depend on the kind of Chromium, so they run on both.
 PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer profiles settling snapshot))
 
-.PHONY: run test lint bench docs build browsers playground test-llama test-api
+.PHONY: run test lint bench docs build browsers playground test-llama test-api test-load test-faults test-soak release
 
 run: build
 	scripts/install-browsers run
@@ -24,6 +24,12 @@ test-api: build browsers $(PACKAGES) tests/.venv/installed
 	tests/.venv/bin/pip install --quiet schemathesis==4.32.5
 	ONEBROWSER=$(BINARY) node tests/schemathesis.mjs
 
+test-load: LOAD := crowd
+test-faults: LOAD := faults
+test-soak: LOAD := soak
+test-load test-faults test-soak: release browsers $(PACKAGES)
+	ONEBROWSER=$(RELEASE) node --test --test-reporter=spec tests/load/$(LOAD).test.mjs
+
 # The chat agent against a real model server. It needs micromamba, and downloads llama.cpp and a model.
 test-llama: build browsers $(PACKAGES) $(LLAMA)/model.gguf
 	LLAMA_SERVER=$(LLAMA)/env/bin/llama-server LLAMA_MODEL=$(LLAMA)/model.gguf $(NODE_TEST) tests/llama/chat.test.mjs
@@ -38,13 +44,11 @@ lint: build $(PACKAGES)
 	npx tsc --project web/preload
 	npx tsc --project web/playground
 
-bench: browsers $(PACKAGES)
+bench: release browsers $(PACKAGES)
+	for name in speed wide tests live profiles chat; do CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/$$name.mjs || exit; done
+
+release:
 	cargo build --locked --release
-	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/speed.mjs
-	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/tests.mjs
-	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/live.mjs
-	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/profiles.mjs
-	CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/chat.mjs
 
 docs: build
 	$(BINARY) tools > docs/tools.md

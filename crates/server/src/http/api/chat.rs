@@ -91,10 +91,20 @@ struct ChatMessage {
     keep_running: bool,
 }
 
+/// One server-sent event.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+struct ChatEvent {
+    /// Such as `message`, `action_start` or `done`.
+    event: String,
+    /// JSON.
+    data: String,
+}
+
 /// Send the chat agent a message
 #[utoipa::path(
     post, path = "/sessions/{id}/chat", operation_id = "chat", request_body = ChatMessage,
-    responses((status = OK, description = "The turn's events", content_type = "text/event-stream", body = String))
+    responses((status = OK, description = "The turn's events", content_type = "text/event-stream", body = ChatEvent))
 )]
 async fn send(
     State(server): State<Arc<Server>>,
@@ -112,7 +122,7 @@ async fn send(
 #[utoipa::path(
     get, path = "/sessions/{id}/chat", operation_id = "followChat",
     responses(
-        (status = OK, description = "The turn's events", content_type = "text/event-stream", body = String),
+        (status = OK, description = "The turn's events", content_type = "text/event-stream", body = ChatEvent),
         (status = NO_CONTENT, description = "No turn is running")
     )
 )]
