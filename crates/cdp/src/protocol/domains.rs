@@ -135,7 +135,8 @@ pub mod page {
             "getFrameTree" GetFrameTree {} -> Frames;
             "reload" Reload {} -> Done;
             "startScreencast" StartScreencast {
-                format: &'static str, quality: u8, max_width: u32, max_height: u32, send_last_frame: bool
+                format: &'static str, quality: u8, max_width: u32, max_height: u32, max_frames_in_flight: u8,
+                send_last_frame: bool
             } -> Done;
             "screencastFrameAck" AckScreencastFrame { session_id: i64 } -> Done;
             "stopScreencast" StopScreencast {} -> Done;

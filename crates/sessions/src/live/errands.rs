@@ -29,7 +29,10 @@ impl Person {
         // A password in the address is for the site alone.
         let url = address::parse(typed);
         let mut shown = url.as_ref().ok().cloned();
-        shown.iter_mut().for_each(|url| _ = url.set_password(None));
+        if let Some(url) = &mut shown {
+            self.session.secrets.add(url.password().unwrap_or_default());
+            let _ = url.set_password(None);
+        }
         let shown = shown.map_or(typed.into(), String::from);
         let entry = self.journal.begin("navigate", &shown, json!({ "url": shown }));
         let arrived = async {
