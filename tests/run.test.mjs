@@ -39,6 +39,18 @@ const everything = `
       await expect(popup.locator('body')).toHaveText('Mocked');
     }
   });
+  test('routed popups with no opener', async ({ page, context }) => {
+    await context.route('**/popup', route => route.fulfill({ body: 'Mocked' }));
+    await page.setContent('<a href="/popup" target=_blank>Blank</a>');
+    for (const modifiers of [[], [], ['ControlOrMeta']]) {
+      const [popup] = await Promise.all([context.waitForEvent('page'), page.click('a', { modifiers })]);
+      await expect(popup.locator('body')).toHaveText(modifiers.length ? /Mocked|Real/ : 'Mocked');
+    }
+  });
+  test('a huge answer, with another behind it', async ({ page }) => {
+    const [huge] = await Promise.all([page.evaluate(() => 'a'.repeat(66 << 20)), page.evaluate(() => 1)]);
+    expect(huge.length).toBe(66 << 20);
+  });
   test('dialog', async ({ page }) => {
     page.on('dialog', dialog => dialog.accept());
     await page.click('text=Ask');

@@ -177,12 +177,12 @@ impl Browser {
         if !attached.waiting_for_debugger && self.is_unseen(&attached.target_info) {
             return;
         }
+        let waits_for_us = attached.waits_for_every_session();
         match self.context_of(&attached.target_info) {
             Some(context) if context.adopt_aide(&session, &attached) => return,
             Some(context) if context.add_tab(session.clone(), attached) => return,
-            Some(_) => {}
-
-            None => session.post(runtime::Resume {}),
+            Some(_) if !waits_for_us => {}
+            _ => session.post(runtime::Resume {}),
         }
         self.session.post(target::DetachFromTarget { session_id: session.id().into() });
     }

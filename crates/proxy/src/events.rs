@@ -78,6 +78,7 @@ impl Peer {
     }
 
     fn take_attached(self: &Arc<Self>, name: &str, parent: &Session, attached: target::Attached) -> bool {
+        let waits_for_us = attached.waits_for_every_session();
         let target::Attached { session_id, target_info: info, waiting_for_debugger } = attached;
         let session = parent.attached(&session_id);
         let is_page = matches!(info.r#type.as_str(), "page" | "tab");
@@ -99,7 +100,7 @@ impl Peer {
             }
             None => {
                 // Whoever resumes a target first lets it run, so that is left to its own client, or to our driver.
-                if waiting_for_debugger && !is_page && !self.browser.has_tenant(&new.context_id) {
+                if waits_for_us || waiting_for_debugger && !is_page && !self.browser.has_tenant(&new.context_id) {
                     session.post(runtime::Resume {});
                 }
                 parent.post(target::DetachFromTarget { session_id });

@@ -9,7 +9,6 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::CancellationToken;
 
-/// One more message is always taken, whatever its size.
 const MOST_BYTES_QUEUED: usize = 64 << 20;
 const SERVER_ERROR: i32 = -32000;
 const SESSION_NOT_FOUND: i32 = -32001;
@@ -28,6 +27,11 @@ pub(crate) struct Outbox {
     pub overflowed: CancellationToken,
 }
 
+/// One huge answer is no sign of a slow client.
+fn weight(message: &str) -> usize {
+    message.len().min(MOST_BYTES_QUEUED / 4)
+}
+
 fn address(session_id: &str) -> String {
     if session_id.is_empty() { String::new() } else { format!(r#","sessionId":{}"#, json!(session_id)) }
 }
@@ -39,7 +43,7 @@ impl Outbox {
     }
 
     fn push(&self, message: String) {
-        if self.bytes.fetch_add(message.len(), Ordering::Relaxed) > MOST_BYTES_QUEUED {
+        if self.bytes.fetch_add(weight(&message), Ordering::Relaxed) > MOST_BYTES_QUEUED {
             self.overflowed.cancel();
         } else if !self.overflowed.is_cancelled() {
             let _ = self.queue.send(message);
@@ -86,7 +90,7 @@ impl Outbox {
         sink: &mut S,
     ) -> Result<(), S::Error> {
         for message in first.into_iter().chain(std::iter::from_fn(|| queued.try_recv().ok())) {
-            self.bytes.fetch_sub(message.len(), Ordering::Relaxed);
+            self.bytes.fetch_sub(weight(&message), Ordering::Relaxed);
             sink.feed(message).await?;
         }
         sink.flush().await

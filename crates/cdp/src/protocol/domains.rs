@@ -59,13 +59,22 @@ pub mod target {
 
     data! {
         TargetInfo {
-            target_id: String, r#type: String, title: String, url: String, opener_id: Option<String>,
+            target_id: String, r#type: String, title: String, url: String, opener_id: Option<String>, can_access_opener: bool,
             browser_context_id: String, parent_frame_id: Option<String>, subtype: Option<String>,
         }
         NewContext { browser_context_id: String }
         NewTarget { target_id: String }
         NewSession { session_id: String }
         Described { target_info: TargetInfo }
+    }
+
+    impl Attached {
+        /// A page with no access to an opener waits for each session, even one that has detached. Any other target
+        /// runs as soon as one session resumes it, which is for its own client to do.
+        pub fn waits_for_every_session(&self) -> bool {
+            let TargetInfo { r#type, can_access_opener, .. } = &self.target_info;
+            self.waiting_for_debugger && matches!(r#type.as_str(), "page" | "tab") && !can_access_opener
+        }
     }
 
     domain! { "Target"
