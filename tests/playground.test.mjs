@@ -209,7 +209,7 @@ test('text from pages stays text, downloads are only saved, and no secret of the
   await expect(page.getByRole('heading', { name: markup })).toBeVisible();
   await act(shared, id, 'wait_for', { textGone: markup });
   await entries(page).filter({ hasText: markup }).last().click();
-  await act(shared, id, 'download', { target: 'a' });
+  await act(shared, id, 'click', { target: 'a' });
 
   await named(page, 'Downloads (1)').click();
   const [download] = await Promise.all([page.waitForEvent('download'), named(page, 'Save page.html').click()]);

@@ -172,7 +172,7 @@ impl onebrowser_page::Files for Files {
             size,
             timestamp: download.began.try_into().unwrap_or_default(),
         };
-        self.log.store.save_download(&self.log.session_id, &downloaded);
+        self.log.add_download(&downloaded);
         Ok(path)
     }
 }

@@ -152,6 +152,11 @@ impl ActionLog {
         entry
     }
 
+    pub(crate) fn add_download(&self, download: &Downloaded) {
+        self.store.save_download(&self.session_id, download);
+        self.events.publish("download", || json!({ "sessionId": self.session_id, "filename": download.filename }));
+    }
+
     pub(crate) fn count(&self) -> u32 {
         self.begun.load(Ordering::Relaxed)
     }

@@ -17,6 +17,7 @@ export interface Notifications {
   'tab.changed': { sessionId: string; tab: Session['tabs'][number] };
   'tab.closed': { sessionId: string; tab: Session['tabs'][number] };
   action: { action: Action };
+  download: { sessionId: string; filename: string };
   'approvals.changed': object;
   'chat.started': { sessionId: string; threadId: string };
   'chat.model': undefined;

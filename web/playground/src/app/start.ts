@@ -37,6 +37,8 @@ function followServer(): void {
   onNotification('session.removed', ({ id }) => commands.removalPushed(id));
   onNotification('action', ({ action }) => commands.actionPushed(action));
 
+  onNotification('download', ({ sessionId }) => commands.downloadPushed(sessionId));
+
   let socket: ReturnType<typeof connect> | undefined;
   follow(
     state => state.access,

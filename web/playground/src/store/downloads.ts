@@ -7,6 +7,7 @@ export interface DownloadsSlice {
   downloads: Download[];
   downloadsLoad: Load;
   loadDownloads: () => Promise<void>;
+  downloadPushed: (sessionId: string) => void;
 }
 
 export const downloadsSlice: Slice<DownloadsSlice> = (set, get, { backend }) => {
@@ -14,6 +15,10 @@ export const downloadsSlice: Slice<DownloadsSlice> = (set, get, { backend }) => 
   return {
     downloads: [],
     downloadsLoad: { status: 'loading' },
+
+    downloadPushed(sessionId) {
+      if (sessionId === get().selectedId) void get().loadDownloads();
+    },
 
     async loadDownloads() {
       const [turn, { selectedId }] = [++latest, get()];

@@ -97,7 +97,6 @@ export const logSlice: Slice<LogSlice> = (set, get, { backend }) => {
       if (own.length === 0) return;
       own.forEach(action => sinceFetch?.push(action));
       set({ actions: merge(own) });
-      if (own.some(action => action.type === 'download' && action.status === 'success')) void get().loadDownloads();
     },
 
     filterLog: filter => set({ logFilter: { ...get().logFilter, ...filter } }),
