@@ -1,12 +1,13 @@
 BINARY := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/onebrowser
 RELEASE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release/onebrowser
+DIST := $(dir $(RELEASE))../dist
 PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.json
 NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-reporter=spec
 LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
 # These depend on the kind of Chromium, so they run on both.
 PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer profiles settling snapshot))
 
-.PHONY: run test lint bench docs build browsers playground test-llama test-api test-load test-faults test-soak release
+.PHONY: run test lint bench docs build browsers playground test-llama test-api test-load test-faults test-soak release dist test-dist
 
 run: build
 	scripts/install-browsers run
@@ -46,6 +47,13 @@ lint: build $(PACKAGES)
 
 bench: release browsers $(PACKAGES)
 	for name in speed wide tests live profiles chat; do CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/$$name.mjs || exit; done
+
+dist: release
+	rm -rf $(DIST)
+	node scripts/dist.mjs $(RELEASE) $(DIST)
+
+test-dist: dist browsers $(PACKAGES)
+	DIST=$(DIST) node --test --test-reporter=spec tests/dist.mjs
 
 release:
 	cargo build --locked --release

@@ -7,7 +7,7 @@ import typescript from 'typescript-eslint';
 export default defineConfig(
   globalIgnores(['target', 'tests/.venv', 'web/playground/dist', 'web/playground/generated']),
   js.configs.recommended,
-  { files: ['**/*.mjs'], languageOptions: { globals: globals.node } },
+  { files: ['**/*.{mjs,cjs}'], languageOptions: { globals: globals.node } },
   {
     files: ['**/*.{ts,tsx}'],
     extends: [typescript.configs.recommendedTypeChecked],

@@ -43,7 +43,7 @@ pub enum Command {
     /// Manage profiles: saved logins and credentials
     #[command(alias = "profiles")]
     Profile(crate::profile::ProfileFlags),
-    /// Check the set-up, and say where the vault's key is
+    /// Check the set-up, and say how to mend what is wrong
     Doctor(Output),
     /// Print a session's log as a Playwright test
     Export {
@@ -62,6 +62,8 @@ pub enum Command {
         #[arg(long)]
         name: Option<String>,
     },
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Print the reference of all tools, in Markdown
     Tools,
     /// Print the OpenAPI document of the HTTP API
@@ -133,16 +135,16 @@ pub struct RunFlags {
 #[derive(Args)]
 pub struct ServeFlags {
     /// The address to listen on
-    #[arg(long, default_value = "127.0.0.1")]
+    #[arg(long, env = "ONEBROWSER_LISTEN_HOST", default_value = "127.0.0.1")]
     pub host: String,
     /// 0 picks a free one [default: the last one, if it is free]
-    #[arg(long)]
+    #[arg(long, env = "ONEBROWSER_LISTEN_PORT")]
     pub port: Option<u16>,
     /// End when the parent process does
     #[arg(long)]
     pub owned: bool,
     /// Let pages of this origin call the API, with the token. May be repeated
-    #[arg(long, value_name = "ORIGIN", value_parser = web_origin)]
+    #[arg(long, value_name = "ORIGIN", env = "ONEBROWSER_ALLOW_ORIGIN", value_delimiter = ',', value_parser = web_origin)]
     pub allow_origin: Vec<url::Origin>,
     /// How long the tab of a shell or an HTTP client is kept after its last use
     #[arg(long, value_name = "SECONDS", env = "ONEBROWSER_LEASE", default_value = "1800", value_parser = seconds)]

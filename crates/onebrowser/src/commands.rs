@@ -3,8 +3,10 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use onebrowser_server::local::{self, Link};
 use onebrowser_server::{Lifetime, Options, StateDir, mcp};
 use onebrowser_sessions::{HubOptions, Reply, Request, Retention};
@@ -44,6 +46,11 @@ pub async fn run(command: Command) -> Result<ExitCode> {
             let params = json!({ "id": id, "from": from, "to": to, "actor": actor, "name": name });
             print(link()?.api("exportTest", params).await?["code"].as_str().unwrap_or_default().trim_end());
         }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut crate::verbs::add_to(crate::Cli::command()), "onebrowser", &mut script);
+            print(String::from_utf8(script)?.trim_end());
+        }
         Command::Tools => print(reference::markdown().trim_end()),
     }
     Ok(ExitCode::SUCCESS)
@@ -65,7 +72,27 @@ pub async fn call(tool: &str, args: Value, shell: ShellFlags) -> Result<ExitCode
     // Without a workspace, the working folder is out of bounds.
     let base_dir = std::env::current_dir().ok().filter(|_| settings.workspace.is_some());
     let request = Request { tool: tool.into(), args, base_dir };
-    Ok(show(Link::new(StateDir::open()?, true).call(settings, request, CancellationToken::new()).await, &output))
+    let link = Link::new(StateDir::open()?, true);
+    Ok(show(
+        with_progress("Waiting for the browser", link.call(settings, request, CancellationToken::new())).await,
+        &output,
+    ))
+}
+
+/// On a terminal, slow work shows a spinner until it ends.
+pub async fn with_progress<T>(doing: &'static str, work: impl Future<Output = T>) -> T {
+    let spin = async {
+        tokio::time::sleep(Duration::from_millis(700)).await;
+        let spinner = indicatif::ProgressBar::new_spinner().with_message(doing);
+        loop {
+            spinner.tick();
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    tokio::select! {
+        result = work => result,
+        never = spin => never,
+    }
 }
 
 fn show(reply: Reply, output: &Output) -> ExitCode {
@@ -89,10 +116,12 @@ async fn status(Output { json }: Output) -> Result<ExitCode> {
         return Ok(ExitCode::from(NOT_RUNNING));
     };
     if json {
-        print(json!({ "running": true, "url": url, "pid": pid, "version": version, "home": state.path() }));
+        print(
+            json!({ "running": true, "url": url, "pid": pid, "version": version, "home": state.path(), "log": state.log_path() }),
+        );
     } else {
         print(format_args!(
-            "onebrowser {version} is running at {url}, as process {pid}.\nIts state is in {}.",
+            "onebrowser {version} is running at {url}, as process {pid}.\nIts state is in {}, with its log, server.log.",
             state.path().display()
         ));
     }

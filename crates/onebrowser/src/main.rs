@@ -3,6 +3,7 @@
 mod arguments;
 mod chat;
 mod commands;
+mod config;
 mod doctor;
 mod profile;
 mod reference;
@@ -17,11 +18,21 @@ use onebrowser_server::local::ALREADY_RUNNING_EXIT_CODE;
 
 use crate::arguments::{Cli, Command};
 
+/// As clap has it.
+const USAGE_ERROR: u8 = 2;
+
 fn main() -> ExitCode {
     // A test run starts one of these for each browser and app: see web/preload/src/stand-in.ts.
     if std::env::args_os().nth(1).is_some_and(|command| command == "idle") {
         let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
         return ExitCode::SUCCESS;
+    }
+    match config::variables(Cli::command) {
+        Ok(variables) => onebrowser_platform::set_variables_at_start(variables),
+        Err(error) => {
+            eprintln!("{error:#}");
+            return ExitCode::from(USAGE_ERROR);
+        }
     }
     let mut arguments: Vec<_> = std::env::args_os().collect();
     if arguments.len() == 1 {

@@ -50,3 +50,9 @@ pub fn default_state_dir() -> io::Result<PathBuf> {
 pub fn fingerprint(path: &Path) -> String {
     Sha256::digest(path.as_os_str().as_encoded_bytes())[..4].iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// Call only at the start of `main`, before there is a second thread.
+#[expect(unsafe_code, reason = "no other thread can be reading the environment yet")]
+pub fn set_variables_at_start(variables: Vec<(String, String)>) {
+    variables.into_iter().for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
+}

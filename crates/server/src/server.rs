@@ -137,6 +137,7 @@ impl Server {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
+            let _ = self.state.trim_log();
             let needs = [self.holds.sweep(), self.hub.sweep(), self.keys.sweep(), self.chat.is_busy()];
             if needs.contains(&true) || self.options.lifetime != Lifetime::WhileNeeded {
                 last_needed = Instant::now();

@@ -36,11 +36,20 @@ pub(crate) struct Discovery<'a> {
 }
 
 impl StateDir {
-    /// `ONEBROWSER_HOME`, or else the platform's place. It is created if need be.
-    pub fn open() -> Result<Self> {
+    /// `ONEBROWSER_HOME`, or else the platform's place.
+    fn place() -> Result<PathBuf> {
         let chosen = std::env::var_os("ONEBROWSER_HOME").filter(|path| !path.is_empty());
         let path = chosen.map_or_else(onebrowser_platform::default_state_dir, |path| Ok(path.into()));
-        let path = path.context("Could not find a state folder. Set ONEBROWSER_HOME")?;
+        path.context("Could not find a state folder. Set ONEBROWSER_HOME")
+    }
+
+    pub fn config_path() -> Result<PathBuf> {
+        Ok(Self::place()?.join("config.toml"))
+    }
+
+    /// It is created if need be.
+    pub fn open() -> Result<Self> {
+        let path = Self::place()?;
         let real = onebrowser_platform::create_private_dir(&path).and_then(|()| dunce::canonicalize(&path));
         Ok(Self {
             path: real.with_context(|| format!("Could not use {path:?} as the state folder (ONEBROWSER_HOME)"))?,
@@ -60,11 +69,17 @@ impl StateDir {
     }
 
     pub(crate) fn open_log(&self) -> io::Result<File> {
+        File::options().create(true).append(true).open(self.log_path())
+    }
+
+    /// The log is the server's standard error, which cannot be opened anew. So a full one is copied and emptied.
+    pub(crate) fn trim_log(&self) -> io::Result<()> {
         let path = self.log_path();
-        if fs::metadata(&path).is_ok_and(|metadata| metadata.len() > LARGEST_LOG_BYTES) {
-            fs::rename(&path, path.with_extension("log.old"))?;
+        if fs::metadata(&path)?.len() > LARGEST_LOG_BYTES {
+            fs::copy(&path, path.with_extension("log.old"))?;
+            File::create(path)?;
         }
-        File::options().create(true).append(true).open(path)
+        Ok(())
     }
 
     /// `None` if a server holds it. The system frees it when its holder dies.

@@ -39,6 +39,7 @@ pub use history::Retention;
 pub use hub::{Hub, HubOptions, MOST_KEPT};
 pub use listing::{SessionInfo, SessionStatus, listing};
 pub use log::{Action, ActionLog, ActionStatus, Downloaded, Entry};
+pub use onebrowser_cdp::locate;
 pub use onebrowser_page::{next_ref, skip_refs_below, text};
 pub use profiles::{Approval, Loadout};
 pub use recording::Recording;
