@@ -73,7 +73,7 @@ export function relayKeyboard(
   on('keyup', event => held.delete(event.code) && send(event, false));
   on('compositionupdate', event => connection.input({ type: 'compose', text: event.data }));
   on('compositionend', event => takeText(event.data));
-  on('input', event => !(event as InputEvent).isComposing && sink.value && takeText(sink.value));
+  on('input', event => !event.isComposing && sink.value && takeText(sink.value));
   on('paste', event => {
     event.preventDefault();
     const text = event.clipboardData?.getData('text/plain');
