@@ -227,7 +227,7 @@ impl Viewer {
         let (session, shown) = (self.person.session.clone(), self.tab());
         let is_busy = self.last_acted.is_some_and(|at| at.elapsed() < BUSY_FOR);
         let newest = session.context.tabs().pop();
-        let is_new = |tab: &Arc<Tab>| !self.told.as_ref().is_some_and(|_| self.newest.as_deref() == Some(tab.id()));
+        let is_new = |tab: &Arc<Tab>| self.newest.as_deref() != Some(tab.id());
         let is_theirs = |tab: &Arc<Tab>| tab.opener().zip(shown.as_ref()).is_some_and(|(a, b)| Arc::ptr_eq(&a, b));
         let popup = newest.clone().filter(|tab| is_busy && is_new(tab) && is_theirs(tab));
         self.newest = newest.map(|tab| tab.id().into());
