@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::{Hash, Hasher};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -78,6 +79,22 @@ const HEADLESS_SWITCHES: &[&str] = &[
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
 ];
 
+/// No connection may go around the proxy: not one to loopback, and none over UDP.
+const GATED_SWITCHES: &[&str] = &[
+    "--proxy-bypass-list=<-loopback>",
+    "--disable-quic",
+    // The headless shell reads the first, and the full browser the second.
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+];
+
+fn our_switches(headless: bool) -> Vec<String> {
+    let for_headless = HEADLESS_SWITCHES.iter().filter(|_| headless);
+    let for_root = is_root().then_some(&"--no-sandbox"); // Chromium refuses to start as root with it
+    let fixed = SWITCHES.iter().chain(for_headless).chain(for_root).map(|switch| switch.to_string());
+    fixed.chain([format!("--disable-features={}", DISABLED_FEATURES.join(","))]).collect()
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
     #[error("Could not run {path:?}: {source}")]
@@ -130,6 +147,21 @@ pub struct Process {
 }
 
 impl Launch {
+    /// A headless browser that reaches the network only through a SOCKS5 proxy, and gets none of our secret variables.
+    pub fn behind(gate: SocketAddr, executable: Executable) -> Self {
+        let mut switches = our_switches(true);
+        switches.extend(GATED_SWITCHES.iter().map(|switch| switch.to_string()));
+        switches.push(format!("--proxy-server=socks5://{gate}"));
+        let is_withheld = |name: &str| {
+            ["KEY", "TOKEN", "SECRET", "PASSWORD"].iter().any(|word| name.to_uppercase().contains(word))
+                || display_variables().contains(&name)
+        };
+        let readable = env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let other_variables = Incidental(readable.filter(|(name, _)| !is_withheld(name)).collect());
+        let custom = CustomLaunch { switches, variables: BTreeMap::new(), other_variables, folder: None };
+        Self { executable, display: None, custom: Some(custom) }
+    }
+
     /// `state_dir` marks the scratch folder as this server's.
     pub async fn start(&self, state_dir: &Path) -> Result<Process, LaunchError> {
         let path = self.executable.path.clone();
@@ -169,17 +201,11 @@ impl Launch {
     }
 
     fn add_our_switches(&self, command: &mut Command) {
-        command.args(SWITCHES).arg(format!("--disable-features={}", DISABLED_FEATURES.join(",")));
+        command.args(our_switches(self.display.is_none()));
         for name in display_variables() {
             command.env_remove(name);
         }
-        match &self.display {
-            Some(variables) => command.envs(variables.iter().cloned()),
-            None => command.args(HEADLESS_SWITCHES),
-        };
-        if is_root() {
-            command.arg("--no-sandbox"); // Chromium refuses to start as root with it
-        }
+        command.envs(self.display.iter().flatten().cloned());
     }
 }
 

@@ -43,6 +43,9 @@ pub enum Command {
     /// Manage profiles: saved logins and credentials
     #[command(alias = "profiles")]
     Profile(crate::profile::ProfileFlags),
+    /// Manage the tokens of the server's other users
+    #[command(alias = "tokens")]
+    Token(crate::token::TokenFlags),
     /// Check the set-up, and say how to mend what is wrong
     Doctor(Output),
     /// Print a session's log as a Playwright test
@@ -146,6 +149,15 @@ pub struct ServeFlags {
     /// Let pages of this origin call the API, with the token. May be repeated
     #[arg(long, value_name = "ORIGIN", env = "ONEBROWSER_ALLOW_ORIGIN", value_delimiter = ',', value_parser = web_origin)]
     pub allow_origin: Vec<url::Origin>,
+    /// Where a reverse proxy offers the server, such as https://browsers.example.com
+    #[arg(long, value_name = "URL", env = "ONEBROWSER_PUBLIC_URL", value_parser = server_url)]
+    pub public_url: Option<url::Origin>,
+    /// Let users' pages reach this private address or range, such as 10.1.0.0/16. May be repeated
+    #[arg(long, value_name = "RANGE", env = "ONEBROWSER_ALLOW_RANGE", value_delimiter = ',', value_parser = range)]
+    pub allow_range: Vec<ipnet::IpNet>,
+    /// How many sessions each user may have open, unless their token has a quota of its own
+    #[arg(long, value_name = "COUNT", env = "ONEBROWSER_USER_SESSIONS", default_value_t = 10)]
+    pub user_sessions: u16,
     /// How long the tab of a shell or an HTTP client is kept after its last use
     #[arg(long, value_name = "SECONDS", env = "ONEBROWSER_LEASE", default_value = "1800", value_parser = seconds)]
     pub lease: Duration,
@@ -173,6 +185,17 @@ fn existing_folder(path: &str) -> Result<PathBuf, &'static str> {
 fn web_origin(origin: &str) -> Result<url::Origin, &'static str> {
     let origin = url::Url::parse(origin).ok().map(|url| url.origin());
     origin.filter(url::Origin::is_tuple).ok_or("expected an origin such as https://app.example.com")
+}
+
+pub fn server_url(text: &str) -> Result<url::Origin, &'static str> {
+    let is_bare = |url: &url::Url| matches!(url.scheme(), "http" | "https") && url.path() == "/";
+    let url = url::Url::parse(text).ok().filter(is_bare);
+    url.map(|url| url.origin()).ok_or("expected an http or https URL without a path")
+}
+
+fn range(text: &str) -> Result<ipnet::IpNet, &'static str> {
+    let address = text.parse::<std::net::IpAddr>().map(Into::into);
+    address.or_else(|_| text.parse()).map_err(|_| "expected an address, or a range such as 10.1.0.0/16")
 }
 
 fn seconds(count: &str) -> Result<Duration, &'static str> {

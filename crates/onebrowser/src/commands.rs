@@ -9,7 +9,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 use onebrowser_server::local::{self, Link};
 use onebrowser_server::{Lifetime, Options, StateDir, mcp};
-use onebrowser_sessions::{HubOptions, Reply, Request, Retention};
+use onebrowser_sessions::{AddressRule, HubOptions, Reply, Request, Retention};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::LevelFilter;
@@ -41,6 +41,7 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Close { id: None, shell } => return call("browser_close", json!({}), shell).await,
         Command::Openapi => print(format_args!("{:#}", *onebrowser_server::OPENAPI)),
         Command::Profile(flags) => crate::profile::run(flags, link()?).await?,
+        Command::Token(flags) => crate::token::run(flags, link()?).await?,
         Command::Doctor(output) => return crate::doctor::run(output).await,
         Command::Export { id, from, to, actor, name } => {
             let params = json!({ "id": id, "from": from, "to": to, "actor": actor, "name": name });
@@ -137,6 +138,9 @@ async fn serve(flags: ServeFlags) -> Result<()> {
         host: flags.host,
         port: flags.port,
         allowed_origins: flags.allow_origin,
+        public_url: flags.public_url,
+        address_rule: AddressRule { allowed: flags.allow_range },
+        user_sessions: flags.user_sessions,
         lifetime: match (flags.on_demand, flags.owned) {
             (true, _) => Lifetime::WhileNeeded,
             (_, true) => Lifetime::WithParent,

@@ -8,6 +8,7 @@ mod doctor;
 mod profile;
 mod reference;
 mod run;
+mod token;
 mod verbs;
 
 use std::process::ExitCode;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use onebrowser_cdp::protocol::{browser, runtime, target};
+use onebrowser_cdp::protocol::{browser, fetch, runtime, target};
 use onebrowser_cdp::{Event, Launch, LaunchError, Session};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -64,6 +64,12 @@ impl Browser {
             process.end().await;
         }));
         Ok(browser)
+    }
+
+    /// From now on no page of any context can load a `file:` URL, whoever drives it.
+    pub async fn forbid_files(&self) -> Result<()> {
+        let patterns = vec![json!({ "urlPattern": "file:*" })];
+        Ok(self.session.send(fetch::Enable { patterns, handle_auth_requests: false }).await.map(drop)?)
     }
 
     pub fn is_headed(&self) -> bool {
@@ -149,6 +155,9 @@ impl Browser {
                 self.contexts().iter().for_each(|context| context.note_page(PageChange::Closed, info.clone()));
             }
             _ => {}
+        }
+        if let Some(fetch::Event::Paused(paused)) = fetch::Event::parse(event) {
+            self.session.post(fetch::Fail { request_id: paused.request_id, error_reason: "AccessDenied" });
         }
         match browser::Event::parse(event) {
             Some(browser::Event::DownloadWillBegin(begun)) => self.begin_download(begun),

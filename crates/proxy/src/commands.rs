@@ -65,6 +65,12 @@ impl Peer {
             return self.outbox.refuse(&ticket, "Too many commands are waiting for their answers");
         }
         let command = Command { ticket, session, to_browser, method: &method, params };
+        let replaced = match self.rule_on_fenced(&command) {
+            Ok(replaced) => replaced.map(|params| serde_json::value::to_raw_value(&params).expect("it is JSON")),
+            Err(reason) => return self.outbox.refuse(&command.ticket, &reason),
+        };
+        let params = replaced.as_deref().unwrap_or(params);
+        let command = Command { params, ..command };
         match self.rule_on(&command) {
             Ok(Ruling::Pass) => self.forward(command, params, None),
             Ok(Ruling::Rewrite(params, amend)) => {

@@ -12,7 +12,7 @@ use crate::peer::Peer;
 impl Peer {
     /// The visited session's folder stays ours, and the visitor's own files are moved. Returns the command to send.
     pub(crate) fn redirect_downloads(&self, params: &Value) -> Result<Value, String> {
-        let folder = params["downloadPath"].as_str().map(PathBuf::from);
+        let folder = params["downloadPath"].as_str().map(PathBuf::from).filter(|_| self.hub.fence().is_none());
         folder.iter().try_for_each(|folder| self.check_path(&folder.join("download")))?;
         self.state.lock().download_place = folder.map(|folder| (folder, params["behavior"] == "allowAndName"));
         Ok(json!(self.home().map(|home| self.browser.download_behavior(home.context.id()))))

@@ -4,6 +4,7 @@
 mod commands;
 mod downloads;
 mod events;
+mod fenced;
 mod manners;
 mod outbox;
 mod peer;

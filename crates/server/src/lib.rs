@@ -8,6 +8,7 @@ pub mod mcp;
 mod runs;
 mod server;
 mod state;
+mod users;
 mod views;
 
 pub use http::OPENAPI;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures::future::OptionFuture;
 use onebrowser_chat::{Chat, Model};
-use onebrowser_sessions::{Hub, HubOptions, Settings};
+use onebrowser_sessions::{AddressRule, Hub, HubOptions, Settings};
 use tokio::net::TcpListener;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tokio_util::sync::CancellationToken;
@@ -15,6 +16,7 @@ use crate::keys::Keys;
 use crate::lifetime::Holds;
 use crate::runs::{self, Runs};
 use crate::state::{Discovery, Identity};
+use crate::users::Users;
 use crate::{StateDir, VERSION, http, local};
 
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
@@ -27,11 +29,18 @@ pub enum Lifetime {
     WhileNeeded,
 }
 
+#[derive(Clone)]
 pub struct Options {
     pub host: String,
     /// `None` for the last one, if that is free.
     pub port: Option<u16>,
     pub allowed_origins: Vec<url::Origin>,
+    /// Where a reverse proxy offers the server.
+    pub public_url: Option<url::Origin>,
+    /// What users' pages may reach.
+    pub address_rule: AddressRule,
+    /// The quota of a user who has none of their own.
+    pub user_sessions: u16,
     pub lifetime: Lifetime,
     /// How long a server that nothing needs waits before it exits.
     pub grace: Duration,
@@ -45,7 +54,7 @@ pub struct Options {
 #[error("A server is already running. `onebrowser status` shows it, and `onebrowser stop` ends it.")]
 pub struct AlreadyRunning;
 
-/// What every edge shares.
+/// What every edge shares. The owner has one, and so has each user.
 pub(crate) struct Server {
     pub hub: Arc<Hub>,
     pub chat: Arc<Chat>,
@@ -55,6 +64,8 @@ pub(crate) struct Server {
     pub options: Options,
     pub url: String,
     pub keys: Keys,
+    /// Only the owner's has them.
+    pub users: Option<Users>,
     pub stopping: CancellationToken,
 }
 
@@ -78,6 +89,7 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
     let server = Arc::new(Server {
         keys: Keys::new(token.clone(), hub.store.clone(), options.lease_time),
         chat: Chat::start(hub.clone(), Model::from_env()).await?,
+        users: Some(Users::load(hub.store.clone()).await?),
         hub,
         holds: Holds::new(options.lease_time),
         url: if address.ip().is_unspecified() {
@@ -114,8 +126,7 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
     .await;
     server.stopping.cancel();
     state.withdraw();
-    server.chat.shut_down().await;
-    server.hub.shut_down().await;
+    tokio::join!(server.shut_down(), OptionFuture::from(server.users.as_ref().map(Users::shut_down)));
     result
 }
 
@@ -131,6 +142,24 @@ impl Server {
         }
         settings
     }
+
+    /// Returns whether anything still needs it.
+    pub fn sweep(&self) -> bool {
+        let users = self.users.as_ref().is_some_and(Users::sweep);
+        [self.holds.sweep(), self.hub.sweep(), self.keys.sweep(), self.chat.is_busy(), users].contains(&true)
+    }
+
+    pub async fn shut_down(&self) {
+        self.stopping.cancel();
+        self.chat.shut_down().await;
+        self.hub.shut_down().await;
+    }
+
+    /// The URL to give out.
+    pub fn public_url(&self) -> Option<String> {
+        self.options.public_url.as_ref().map(url::Origin::ascii_serialization)
+    }
+
     async fn sweep_until_unneeded(&self) {
         let mut last_needed = Instant::now();
         let mut ticks = interval(SWEEP_EVERY);
@@ -138,8 +167,7 @@ impl Server {
         loop {
             ticks.tick().await;
             let _ = self.state.trim_log();
-            let needs = [self.holds.sweep(), self.hub.sweep(), self.keys.sweep(), self.chat.is_busy()];
-            if needs.contains(&true) || self.options.lifetime != Lifetime::WhileNeeded {
+            if self.sweep() || self.options.lifetime != Lifetime::WhileNeeded {
                 last_needed = Instant::now();
             } else if last_needed.elapsed() > self.options.grace {
                 return;

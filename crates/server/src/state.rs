@@ -49,11 +49,19 @@ impl StateDir {
 
     /// It is created if need be.
     pub fn open() -> Result<Self> {
-        let path = Self::place()?;
-        let real = onebrowser_platform::create_private_dir(&path).and_then(|()| dunce::canonicalize(&path));
+        Self::at(&Self::place()?)
+    }
+
+    pub(crate) fn at(path: &Path) -> Result<Self> {
+        let real = onebrowser_platform::create_private_dir(path).and_then(|()| dunce::canonicalize(path));
         Ok(Self {
             path: real.with_context(|| format!("Could not use {path:?} as the state folder (ONEBROWSER_HOME)"))?,
         })
+    }
+
+    /// A user's own state folder.
+    pub(crate) fn folder_of(&self, user: &str) -> PathBuf {
+        self.path.join("users").join(user)
     }
 
     pub fn path(&self) -> &Path {

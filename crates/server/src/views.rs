@@ -62,6 +62,6 @@ impl Server {
 
     /// For a client on the local socket.
     pub fn local_audience(&self) -> Audience {
-        Audience { caller: Caller::Token, base_url: self.url.clone() }
+        Audience { caller: Caller::Token, base_url: self.public_url().unwrap_or_else(|| self.url.clone()) }
     }
 }

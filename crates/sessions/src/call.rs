@@ -102,7 +102,9 @@ impl<'a> Call<'a> {
             result = self.attempt(tool, &args).await;
         }
         if let Err(error) = &result {
-            self.say(error.to_string());
+            let mut words = error.to_string();
+            self.client.hub.fence().inspect(|fence| fence.explain(&mut words));
+            self.say(words);
         }
         if !self.cancel.is_cancelled() {
             self.report_surroundings(&result).await;

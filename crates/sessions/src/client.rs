@@ -61,6 +61,13 @@ impl Default for Settings {
     }
 }
 
+impl Settings {
+    /// Without what names the client's own machine, which may not be the server's.
+    pub fn without_machine(self) -> Self {
+        Self { workspace: None, allowed_paths: Vec::new(), display: None, browser: None, ..self }
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request {
@@ -87,12 +94,12 @@ impl Client {
         let id = LAST_ID.fetch_add(1, Ordering::Relaxed) + 1;
         let is_plain = |character: &char| character.is_alphanumeric() || " ._-".contains(*character);
         let name: String = settings.name.chars().filter(is_plain).take(LONGEST_NAME).collect();
-        Self { hub, id, actor: format!("{name}#{id}"), settings, seat: Arc::default() }
+        Self { settings: hub.permitted(settings), hub, id, actor: format!("{name}#{id}"), seat: Arc::default() }
     }
 
     /// The same client, in the same tab, as it connects again with other settings.
     pub fn with_settings(&self, settings: Settings) -> Self {
-        Self { settings, ..self.clone() }
+        Self { settings: self.hub.permitted(settings), ..self.clone() }
     }
 
     /// The same client, which now reaches only this session and the files in its folder.

@@ -14,6 +14,8 @@ pub(crate) enum Error {
     TimedOut { tool: &'static str, seconds: u64 },
     #[error("The server already has {0} sessions, its limit. Close one first.")]
     Full(usize),
+    #[error("You already have {0} sessions, your quota. Close one first.")]
+    OverQuota(usize),
     #[error("The call was cancelled.")]
     Cancelled,
     #[error(transparent)]

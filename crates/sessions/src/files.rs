@@ -32,6 +32,7 @@ pub(crate) struct Files {
     also_allowed: Vec<PathBuf>,
     state_dir: PathBuf,
     log: Arc<ActionLog>,
+    is_fenced: bool,
 }
 
 /// The path with every symlink resolved, also where its last parts do not exist yet.
@@ -48,6 +49,11 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
 /// Whether the path is one of the state folder's secrets, or a folder that holds them.
 pub(crate) fn reaches_secrets(state_dir: &Path, path: &Path) -> bool {
     resolve(path).is_ok_and(|real| is_secret(state_dir, &real) || state_dir.starts_with(real))
+}
+
+/// The real path, if it is a file in the folder of one of the sessions.
+pub(crate) fn session_file(state_dir: &Path, path: &Path) -> Option<PathBuf> {
+    dunce::canonicalize(path).ok().filter(|real| real.starts_with(state_dir.join(SESSION_FILES)) && real.is_file())
 }
 
 fn is_secret(state_dir: &Path, real: &Path) -> bool {
@@ -69,12 +75,26 @@ impl Files {
             also_allowed: also_allowed.iter().filter_map(|folder| dunce::canonicalize(folder).ok()).collect(),
             state_dir: state_dir.into(),
             log,
+            is_fenced: false,
         }
+    }
+
+    /// A user's: the session's own folder, and nothing else.
+    pub fn fenced(state_dir: &Path, log: Arc<ActionLog>) -> Self {
+        Self { is_fenced: true, ..Self::new(None, &[], state_dir, log) }
     }
 
     /// A relative `path` starts from `base`, or else from the workspace.
     pub fn confine(&self, verb: &'static str, path: &Path, base: Option<&Path>) -> Result<PathBuf> {
         let path = base.unwrap_or(&self.root).join(path);
+        // Decided by its spelling alone, or the error would tell a user what exists on the server.
+        let leaves = || !path.starts_with(&self.root) || path.components().any(|part| part == Component::ParentDir);
+        if self.is_fenced && leaves() {
+            return refuse(format!(
+                "Cannot {verb} {path:?}: only the server's owner can reach its files. Yours are in {:?}.",
+                self.root
+            ));
+        }
         let real = resolve(&path).map_err(|source| Error::File { verb, path: path.clone(), source })?;
         if is_secret(&self.state_dir, &real) {
             return refuse(format!("Cannot {verb} {path:?}: onebrowser's own state folder is out of reach."));

@@ -8,12 +8,14 @@ use std::time::Duration;
 use onebrowser_cdp::{Launch, LaunchError, locate};
 use onebrowser_page::{Browser, Context};
 use onebrowser_store::Store;
+use onebrowser_store::vault::Vault;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::client::Client;
 use crate::error::{Error, Result, refuse};
 use crate::events::{Event, Events};
+use crate::fence::Fence;
 use crate::files::{Files, reaches_secrets};
 use crate::history::{self, Retention};
 use crate::metrics::Metrics;
@@ -29,7 +31,7 @@ const REFILL_DELAY: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Clone, Copy)]
 pub struct HubOptions {
-    /// Tests do not count, and are never refused.
+    /// The owner's tests do not count, and are never refused.
     pub most_sessions: usize,
     pub retention: Retention,
 }
@@ -45,6 +47,7 @@ pub struct Hub {
     pub(crate) has_stopped: Arc<Notify>,
     pub(crate) events: Events,
     pub(crate) metrics: Metrics,
+    pub(crate) fence: Option<Arc<Fence>>,
     pool: Pool,
     most_sessions: usize,
     places: Arc<Semaphore>,
@@ -60,6 +63,16 @@ pub(crate) type Entered = (Membership, Option<String>);
 impl Hub {
     /// The caller holds the state folder's lock.
     pub async fn start(state_dir: &Path, options: HubOptions) -> onebrowser_store::Result<Arc<Self>> {
+        Self::start_with(state_dir, options, None, Vault::new(state_dir)).await
+    }
+
+    /// A user's has a fence, and a vault whose key is in the owner's.
+    pub async fn start_with(
+        state_dir: &Path,
+        options: HubOptions,
+        fence: Option<Arc<Fence>>,
+        vault: Vault,
+    ) -> onebrowser_store::Result<Arc<Self>> {
         let store = Store::open(&state_dir.join("onebrowser.db"))?;
         history::recover(&store).await?;
         let events = Events::new();
@@ -72,8 +85,9 @@ impl Hub {
             metrics: Metrics::new(),
             most_sessions: options.most_sessions,
             places: Arc::new(Semaphore::new(options.most_sessions)),
-            pool: Pool::new(state_dir),
-            profiles: Profiles::new(state_dir, events.clone()),
+            pool: Pool::new(state_dir, fence.clone()),
+            profiles: Profiles::new(vault, fence.clone(), events.clone()),
+            fence,
             events,
             sessions: Mutex::default(),
             sharing: tokio::sync::Mutex::default(),
@@ -176,7 +190,16 @@ impl Hub {
     /// One of the places that the limit on sessions allows.
     pub(crate) fn reserve(&self) -> Result<OwnedSemaphorePermit> {
         self.end_overdue();
-        self.places.clone().try_acquire_owned().map_err(|_| Error::Full(self.most_sessions))
+        self.make_room();
+        let full = if self.fence.is_some() { Error::OverQuota } else { Error::Full };
+        self.places.clone().try_acquire_owned().map_err(|_| full(self.most_sessions))
+    }
+
+    /// A user's failed pages count toward the quota, so the least used one gives way to a new session.
+    pub fn make_room(&self) {
+        if self.fence.is_some() && self.is_full() {
+            self.kept().pop().inspect(|(session, _)| session.close());
+        }
     }
 
     pub(crate) fn admit(&self, session: Session) -> Arc<Session> {
@@ -191,7 +214,10 @@ impl Hub {
     }
 
     pub(crate) fn files(&self, session: &Session, workspace: Option<&Path>, also_allowed: &[PathBuf]) -> Files {
-        Files::new(workspace, also_allowed, &self.state_dir, session.log.clone())
+        match self.fence {
+            Some(_) => Files::fenced(&self.state_dir, session.log.clone()),
+            None => Files::new(workspace, also_allowed, &self.state_dir, session.log.clone()),
+        }
     }
 
     /// A new, empty file that the session's API and chat clients can give to a page.
@@ -236,10 +262,17 @@ impl Hub {
         loadout: Option<&Loadout>,
     ) -> Arc<Session> {
         let profile = loadout.map(|loadout| loadout.equip(&context));
-        let place = (opening.kind != Kind::Test).then(|| self.places.clone().try_acquire_owned().ok()).flatten();
+        let counts = opening.kind != Kind::Test || self.fence.is_some();
+        let place = counts.then(|| self.places.clone().try_acquire_owned().ok()).flatten();
+        // Several were asked for at once, each while there was room.
+        let is_over_quota = place.is_none() && self.fence.is_some();
         let session = Session::new(self, opening, context, place).on_profile(profile);
         *session.tenancy.lock() = Some(Tenancy { phase: Phase::Running, test, run });
-        self.admit(session)
+        let session = self.admit(session);
+        if is_over_quota {
+            session.stop("It was over the quota of sessions.");
+        }
+        session
     }
 
     /// The kept sessions, the one last used first.

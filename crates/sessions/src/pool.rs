@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
 use crate::error::Result;
+use crate::fence::Fence;
 
 /// A test runner's browser stays for its next run.
 const WARM_FOR: Duration = Duration::from_secs(600);
@@ -28,13 +29,14 @@ struct Slot {
 
 pub(crate) struct Pool {
     state_dir: PathBuf,
+    fence: Option<Arc<Fence>>,
     slots: Mutex<HashMap<Launch, Arc<tokio::sync::Mutex<Slot>>>>,
 }
 
 impl Pool {
-    pub fn new(state_dir: &Path) -> Self {
+    pub fn new(state_dir: &Path, fence: Option<Arc<Fence>>) -> Self {
         onebrowser_cdp::remove_leftovers(state_dir);
-        Self { state_dir: state_dir.into(), slots: Mutex::default() }
+        Self { state_dir: state_dir.into(), fence, slots: Mutex::default() }
     }
 
     fn slots(&self) -> Vec<Arc<tokio::sync::Mutex<Slot>>> {
@@ -49,7 +51,11 @@ impl Pool {
             Some(browser) => browser,
             None => {
                 *slot = Slot::default();
-                slot.browser.insert(Browser::launch(launch, &self.state_dir).await?).clone()
+                let browser = match &self.fence {
+                    Some(fence) => fence.launch(&self.state_dir).await?,
+                    None => Browser::launch(launch, &self.state_dir).await?,
+                };
+                slot.browser.insert(browser).clone()
             }
         };
         slot.unused_since = None;
@@ -63,7 +69,8 @@ impl Pool {
     /// A context that nobody has used. A spare has no proxy.
     pub async fn take(&self, launch: &Launch, proxy: Option<String>) -> Result<Arc<Context>> {
         let (mut slot, browser) = self.started(launch).await?;
-        slot.wants_spare = !browser.is_headed();
+        // A spare would keep each user's browser running for good.
+        slot.wants_spare = !browser.is_headed() && self.fence.is_none();
         let is_sound = |spare: &Arc<Context>| spare.tabs().iter().all(|tab| !tab.is_crashed());
         match slot.spare.take_if(|_| proxy.is_none()).filter(is_sound) {
             Some(spare) => Ok(spare),

@@ -30,7 +30,7 @@ pub enum CreateError {
 impl From<Error> for CreateError {
     fn from(error: Error) -> Self {
         match error {
-            Error::Full(_) => Self::Full(error.to_string()),
+            Error::Full(_) | Error::OverQuota(_) => Self::Full(error.to_string()),
             _ => Self::NoBrowser(error.to_string()),
         }
     }

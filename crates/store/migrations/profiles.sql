@@ -9,6 +9,7 @@ CREATE TABLE vault (
 
 CREATE TABLE profiles (
     -- `profile:NAME`, or `workspace:FOLDER` for the logins of a workspace's default session.
+    -- `user:NAME` holds only the key of that user's own vault.
     owner TEXT PRIMARY KEY,
     created_at INTEGER NOT NULL,
     last_used INTEGER,

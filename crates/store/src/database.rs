@@ -8,8 +8,11 @@ use rusqlite_migration::{M, Migrations};
 use tokio::sync::oneshot;
 
 /// A released migration never changes. Add a further one.
-const MIGRATIONS: &[M] =
-    &[M::up(include_str!("../migrations/sessions.sql")), M::up(include_str!("../migrations/threads.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("../migrations/sessions.sql")),
+    M::up(include_str!("../migrations/threads.sql")),
+    M::up(include_str!("../migrations/users.sql")),
+];
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

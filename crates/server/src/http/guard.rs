@@ -40,12 +40,19 @@ pub(super) async fn refuse_foreigners(
     next: Next,
 ) -> Result<Response, Failure> {
     let forbidden = |message| Failure::new(StatusCode::FORBIDDEN, message);
-    let own = header(&request, HOST).and_then(|host| Url::parse(&format!("http://{host}")).ok());
-    let own = own
-        .filter(|url| is_our_host(url, &server.options))
-        .ok_or_else(|| forbidden("The Host header does not name this server."))?;
+    let Options { public_url, allowed_origins, .. } = &server.options;
+    let asked = header(&request, HOST).and_then(|host| Url::parse(&format!("http://{host}")).ok());
+    let own = asked.as_ref().filter(|url| is_our_host(url, &server.options)).map(Url::origin);
+    // A reverse proxy may leave the port out.
+    let is_public = matches!((public_url, asked.as_ref().and_then(Url::host)), (Some(url::Origin::Tuple(_, public, _)), Some(host)) if *public == host);
+    if own.is_none() && !is_public {
+        return Err(forbidden(
+            "The Host header does not name this server. `onebrowser serve --public-url` gives it a name.",
+        ));
+    }
     // Another port on localhost is another origin.
-    let is_allowed = |origin: url::Origin| origin == own.origin() || server.options.allowed_origins.contains(&origin);
+    let is_allowed =
+        |origin: url::Origin| own.iter().chain(public_url).chain(allowed_origins).any(|known| *known == origin);
     if header(&request, ORIGIN).is_some_and(|origin| !Url::parse(origin).is_ok_and(|url| is_allowed(url.origin()))) {
         return Err(forbidden("This origin is not allowed. `onebrowser serve --allow-origin` allows one."));
     }
@@ -62,12 +69,16 @@ pub(super) fn cors() -> CorsLayer {
 }
 
 /// A browser cannot set headers on a WebSocket, so there it offers `bearer.KEY` as a second subprotocol.
-fn bearer(request: &Request) -> Option<&str> {
+pub(super) fn bearer(request: &Request) -> Option<&str> {
     let credentials = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
     let from_header =
         credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, key)| key.trim());
     let offered = header(request, SEC_WEBSOCKET_PROTOCOL).unwrap_or_default().split(',');
     from_header.or_else(|| offered.map(str::trim).find_map(|protocol| protocol.strip_prefix("bearer.")))
+}
+
+pub(super) fn unauthorized(advice: &str) -> Response {
+    ([(WWW_AUTHENTICATE, "Bearer")], Failure::new(StatusCode::UNAUTHORIZED, advice)).into_response()
 }
 
 pub(super) async fn require_token(
@@ -81,17 +92,19 @@ pub(super) async fn require_token(
         None => None,
     };
     let Some(caller) = caller else {
-        let advice = "Send `Authorization: Bearer TOKEN`, with the token from server.json in the state folder.";
-        return Ok(([(WWW_AUTHENTICATE, "Bearer")], Failure::new(StatusCode::UNAUTHORIZED, advice)).into_response());
+        return Ok(unauthorized(
+            "Send `Authorization: Bearer TOKEN`, with the token from server.json in the state folder or a user's that has not been revoked.",
+        ));
     };
     // The Host has been checked, and is what a caller behind a forwarded port can reach.
-    let base_url = format!("http://{}", header(&request, HOST).unwrap_or_default());
+    let base_url =
+        server.public_url().unwrap_or_else(|| format!("http://{}", header(&request, HOST).unwrap_or_default()));
     request.extensions_mut().insert(Audience { caller, base_url });
     let _hold = server.holds.hold();
     Ok(next.run(request).await)
 }
 
-/// For routes that reach the user's files.
+/// For routes that reach the user's files, or give tokens.
 pub(super) async fn refuse_playground(
     Extension(audience): Extension<Audience>,
     request: Request,

@@ -53,6 +53,9 @@ impl InProcess {
         let Server { hub, holds, options, .. } = &*self.server;
         let Query(flags) = Query::<Flags>::try_from_uri(&parts.uri).map_err(|error| error.body_text())?;
         let usable = |path: PathBuf| {
+            if hub.fence().is_some() {
+                return Err("Only the server's owner has a `workspace` on it.");
+            }
             let folder = usable_workspace(&path).filter(|_| path.is_absolute());
             folder.ok_or("`workspace` in the URL must be the full path of a project's folder.")
         };

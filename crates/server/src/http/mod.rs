@@ -4,6 +4,7 @@ mod api;
 mod assets;
 mod body;
 mod cdp;
+mod dispatch;
 mod error;
 mod guard;
 mod live;
@@ -16,7 +17,8 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use axum::{Json, Router, middleware};
+use axum::{Json, Router, ServiceExt, middleware};
+use futures::FutureExt;
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -29,9 +31,10 @@ async fn no_such_method() -> Failure {
     Failure::new(StatusCode::METHOD_NOT_ALLOWED, "This route has no such method.")
 }
 
-pub(crate) async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Result<()> {
+/// Every route, for the owner or for one user.
+pub(crate) fn router(server: Arc<Server>) -> Router {
     let api = api::router().layer(middleware::map_response(error::reshape_rejection));
-    let router = Router::new()
+    Router::new()
         .route_service("/mcp", mcp::service(&server))
         .route_layer(middleware::from_fn(guard::refuse_playground))
         .route("/rpc", get(rpc::connect).with_state((server.clone(), api.clone().with_state(server.clone()))))
@@ -49,7 +52,12 @@ pub(crate) async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Res
         .method_not_allowed_fallback(no_such_method)
         .layer(guard::cors())
         .layer(middleware::from_fn_with_state(server.clone(), guard::refuse_foreigners))
-        .with_state(server);
+        .with_state(server)
+}
+
+pub(crate) async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Result<()> {
+    let router = router(server.clone());
+    let service = tower::service_fn(move |request| dispatch::dispatch(server.clone(), router.clone(), request).map(Ok));
     // Nagle's algorithm would hold the end of each streamed reply back.
-    axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await
+    axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), service.into_make_service()).await
 }

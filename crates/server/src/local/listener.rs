@@ -148,7 +148,7 @@ impl Connection {
             }
             Ask::SignInLink { id } => {
                 // After the #, where no log or other site sees it.
-                let link = format!("{}/#signin={}", self.server.url, self.server.keys.new_link());
+                let link = format!("{}/#signin={}", self.server.local_audience().base_url, self.server.keys.new_link());
                 self.calls.spawn(async move { (id, Reply::success(link)) });
             }
             Ask::Api { id, method, params } => {

@@ -27,8 +27,8 @@ async fn leave(tab: &Arc<Tab>, going: impl Future<Output = page::Result<()>>) ->
 impl Person {
     pub async fn navigate(&self, tab: Option<Arc<Tab>>, typed: &str) {
         // A password in the address is for the site alone.
-        let url = address::parse(typed);
-        let mut shown = url.as_ref().ok().cloned();
+        let url = self.hub.read_url(typed);
+        let mut shown = address::parse(typed).ok();
         if let Some(url) = &mut shown {
             self.session.secrets.add(url.password().unwrap_or_default());
             let _ = url.set_password(None);

@@ -53,13 +53,17 @@ impl Profiles {
             Some(_) => self.vault.begin_use(&owner).await?,
             None => Default::default(),
         };
-        let proxy = secrets.proxy.filter(|proxy| proxy.active);
+        let mut proxy = secrets.proxy.filter(|proxy| proxy.active);
         if proxy.as_ref().is_some_and(|proxy| proxy.server.is_none()) {
             return Err(vault::Error::Invalid(format!(
                 "The profile {:?} has an active proxy without a `server`, and a local browser has no proxy of its own. \
                  Give it one, or turn the proxy off.",
                 owner.name().unwrap_or_default()
             )));
+        }
+        if let Some((fence, server)) = self.fence.as_ref().zip(proxy.as_mut().and_then(|proxy| proxy.server.as_mut())) {
+            let unusable = |reason| vault::Error::Invalid(format!("The profile's proxy cannot be used. {reason}"));
+            *server = fence.pin_proxy(server).await.map_err(unusable)?;
         }
         let mut catalog = Catalog::default();
         if mode != Mode::Apart {

@@ -5,7 +5,7 @@ mod keeper;
 mod loadout;
 
 use std::collections::HashMap;
-use std::path::Path;
+
 use std::sync::{Arc, Weak};
 
 pub(crate) use approvals::Wish;
@@ -17,13 +17,14 @@ use onebrowser_store::vault::{self, Owner, Vault};
 use parking_lot::Mutex;
 
 use self::keeper::Keeper;
-use crate::Hub;
 use crate::events::Events;
 use crate::secrets::Filled;
+use crate::{Fence, Hub};
 
 pub struct Profiles {
     pub vault: Vault,
     pub approvals: Approvals,
+    fence: Option<Arc<Fence>>,
     keepers: Mutex<Vec<Weak<Keeper>>>,
     /// Those of sessions that are starting, and of test runs.
     loadouts: Mutex<Vec<Weak<Loadout>>>,
@@ -32,9 +33,10 @@ pub struct Profiles {
 }
 
 impl Profiles {
-    pub(crate) fn new(state_dir: &Path, events: Events) -> Self {
+    pub(crate) fn new(vault: Vault, fence: Option<Arc<Fence>>, events: Events) -> Self {
         Self {
-            vault: Vault::new(state_dir),
+            vault,
+            fence,
             approvals: Approvals::new(events),
             keepers: Mutex::default(),
             loadouts: Mutex::default(),

@@ -10,7 +10,6 @@ use tokio::time::{Instant, timeout_at};
 use url::Url;
 
 use super::arguments::Milliseconds;
-use crate::address;
 use crate::call::Call;
 use crate::catalogue::{DEFAULT_PATIENCE, Tool};
 use crate::error::{Result, refuse};
@@ -43,7 +42,7 @@ impl Navigate {
     }
 
     pub async fn checked_url(&self, call: &mut Call<'_>) -> Result<Url> {
-        let url = address::parse(&self.url)?;
+        let url = call.client.hub.read_url(&self.url)?;
         if url.scheme() == "file" {
             call.files().await?.check_url(&url)?;
         }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -199,9 +200,19 @@ fn recorded(db: &Connection) -> rusqlite::Result<Option<(String, KeyPlace, bool)
 }
 
 impl Vault {
-    pub(super) async fn unlock(&self) -> Result<()> {
+    /// Boxed, as a user's vault unlocks the owner's in turn.
+    pub(super) fn unlock(&self) -> Pin<Box<dyn Future<Output = Result<()>> + Send + '_>> {
+        Box::pin(self.fetch_key())
+    }
+
+    async fn fetch_key(&self) -> Result<()> {
         let _changing = self.keys.changing.lock().await;
         if self.keys.cipher().is_some() {
+            return Ok(());
+        }
+        if let Some((parent, user)) = self.parent.as_deref() {
+            let cipher = Arc::new(parent.key_of(user).await?);
+            *self.keys.current.lock() = Some(Key { cipher, place: parent.key().place });
             return Ok(());
         }
         let (cipher, place) = match self.store().await?.run(|db| Ok(recorded(db)?)).await? {

@@ -73,6 +73,8 @@ pub struct Vault {
     file: PathBuf,
     store: Arc<OnceCell<Store>>,
     keys: Arc<keys::Keys>,
+    /// For a user's vault: the owner's, and the user's name.
+    parent: Option<Arc<(Vault, String)>>,
 }
 
 /// One transaction.
@@ -90,7 +92,17 @@ impl Job<'_> {
 
 impl Vault {
     pub fn new(state_dir: &Path) -> Self {
-        Self { file: state_dir.join(FILE), store: Arc::default(), keys: Arc::new(keys::Keys::new(state_dir)) }
+        Self {
+            file: state_dir.join(FILE),
+            store: Arc::default(),
+            keys: Arc::new(keys::Keys::new(state_dir)),
+            parent: None,
+        }
+    }
+
+    /// A user's vault. Its key is sealed in this one, so the operator has one key to keep and to rotate.
+    pub fn for_user(&self, name: &str, state_dir: &Path) -> Self {
+        Self { parent: Some(Arc::new((self.clone(), name.into()))), ..Self::new(state_dir) }
     }
 
     async fn store(&self) -> Result<&Store> {

@@ -13,6 +13,7 @@ use super::cipher::Cipher;
 use super::{Credential, CredentialInfo, Error, Job, ProfileEdit, Proxy, Result, Vault, invalid};
 
 const NAMED: &str = "profile:";
+const WORKSPACE: &str = "workspace:";
 const DEFAULT_ICON: &str = "💼";
 const MOST_PROFILES: u32 = 1000;
 
@@ -26,7 +27,7 @@ impl Owner {
     }
 
     pub fn workspace(folder: Option<&Path>) -> Self {
-        Self(format!("workspace:{}", folder.unwrap_or(Path::new("")).display()).into())
+        Self(format!("{WORKSPACE}{}", folder.unwrap_or(Path::new("")).display()).into())
     }
 
     /// `None` for a workspace.
@@ -64,6 +65,9 @@ pub(super) struct Body {
 pub struct Secrets {
     pub credentials: Vec<Credential>,
     pub proxy: Option<Proxy>,
+    /// The key of a user's vault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    vault_key: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -151,7 +155,7 @@ impl Job<'_> {
     }
 
     fn write_secrets(&self, cipher: Result<&Cipher>, owner: &Owner, secrets: &Secrets) -> Result<()> {
-        let has_any = !secrets.credentials.is_empty() || secrets.proxy.is_some();
+        let has_any = !secrets.credentials.is_empty() || secrets.proxy.is_some() || secrets.vault_key.is_some();
         let sealed = if has_any { Some(cipher?.seal(&[owner.as_bytes(), b"secrets"], secrets)) } else { None };
         self.db.execute("UPDATE profiles SET sealed_secrets = ? WHERE owner = ?", (sealed, owner))?;
         Ok(())
@@ -176,7 +180,7 @@ impl Job<'_> {
     }
 
     fn profile(&self, owner: &Owner) -> Result<Profile> {
-        let (Row { summary, body }, Secrets { credentials, proxy }) = (self.row(owner)?, self.secrets(owner)?);
+        let (Row { summary, body }, Secrets { credentials, proxy, .. }) = (self.row(owner)?, self.secrets(owner)?);
         let proxy = proxy.map(|proxy| Proxy { password: None, ..proxy });
         Ok(Profile {
             summary,
@@ -188,6 +192,16 @@ impl Job<'_> {
 }
 
 impl Vault {
+    /// The key of a user's vault, which is made on first use.
+    pub(super) async fn key_of(&self, user: &str) -> Result<Cipher> {
+        let owner = Owner(format!("user:{user}").into());
+        let kept = self.run(move |job| {
+            job.insert(&owner)?;
+            job.change(&owner, |_, own| Ok(own.vault_key.get_or_insert_with(|| Cipher::generate().to_text()).clone()))
+        });
+        Cipher::from_text(&kept.await?).ok_or(Error::Damaged)
+    }
+
     /// By name. It needs no key.
     pub async fn profiles(&self) -> Result<Vec<ProfileSummary>> {
         let named = |owner: &&Owner| owner.name().is_some();
@@ -196,7 +210,7 @@ impl Vault {
 
     /// The workspaces whose logins are kept.
     pub async fn workspaces(&self) -> Result<Vec<Owner>> {
-        self.run(|job| Ok(job.owners()?.into_iter().filter(|owner| owner.name().is_none()).collect())).await
+        self.run(|job| Ok(job.owners()?.into_iter().filter(|owner| owner.0.starts_with(WORKSPACE)).collect())).await
     }
 
     pub async fn profile(&self, name: &str) -> Result<Profile> {

@@ -9,6 +9,7 @@ mod profiles;
 mod recording;
 mod sessions;
 pub(super) mod sign_in;
+mod tokens;
 mod vault;
 
 use std::sync::{Arc, LazyLock};
@@ -23,6 +24,7 @@ use utoipa_axum::router::OpenApiRouter;
 
 use super::error::{ErrorReply, Failure};
 use crate::server::Server;
+use crate::users::Users;
 
 pub(super) const PREFIX: &str = "/api/browser-automation";
 
@@ -45,6 +47,7 @@ fn guarded() -> Routes {
         .merge(recording::routes())
         .merge(profiles::routes())
         .merge(vault::routes())
+        .merge(tokens::routes())
         .merge(sign_in::routes());
     Routes::with_openapi(Root::openapi()).nest(PREFIX, subjects).merge(management::routes())
 }
@@ -77,6 +80,11 @@ impl Done {
     fn new(message: &'static str) -> axum::Json<Self> {
         axum::Json(Self { success: true, message })
     }
+}
+
+/// Refuses a user.
+fn owner_only(server: &Server) -> Result<&Users, Failure> {
+    server.users.as_ref().ok_or_else(|| Failure::new(StatusCode::FORBIDDEN, "Only the server's owner can do this."))
 }
 
 fn no_such_session() -> Failure {

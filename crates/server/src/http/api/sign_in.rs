@@ -26,7 +26,7 @@ pub(super) fn routes() -> Routes {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct SignIn {
-    /// From the link that `onebrowser open` prints.
+    /// From the link that `onebrowser open` prints. A user's token serves too.
     code: String,
 }
 
@@ -44,7 +44,9 @@ struct SignedIn {
 )]
 async fn sign_in(State(server): State<Arc<Server>>, Body(body): Body<SignIn>) -> Result<Json<SignedIn>, Failure> {
     let spent = "This sign-in link has been used, or has run out. `onebrowser open` prints a new one.";
-    let key = server.keys.sign_in(&body.code).await?.ok_or_else(|| Failure::new(StatusCode::UNAUTHORIZED, spent))?;
+    let refusal = if body.code.contains("ob_") { "This is no user's token, or it has been revoked." } else { spent };
+    let server = server.realm_of(&body.code).await.map_err(Failure::internal)?.map_or(server, |realm| realm.server);
+    let key = server.keys.sign_in(&body.code).await?.ok_or_else(|| Failure::new(StatusCode::UNAUTHORIZED, refusal))?;
     Ok(Json(SignedIn { success: true, key }))
 }
 

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Done, Failure, Routes};
+use super::{Done, Failure, Routes, owner_only};
 use crate::http::body::Body;
 use crate::server::Server;
 
@@ -38,6 +38,7 @@ struct VaultKey {
     responses((status = OK, description = "Its place, and never the key", body = VaultKey))
 )]
 async fn key_status(State(server): State<Arc<Server>>) -> Result<Json<VaultKey>, Failure> {
+    owner_only(&server)?;
     Ok(Json(VaultKey { success: true, key: server.hub.profiles.vault.key_status().await? }))
 }
 
@@ -54,6 +55,7 @@ struct Rotation {
     responses((status = OK, description = "The new key's place", body = VaultKey))
 )]
 async fn rotate_key(State(server): State<Arc<Server>>, Body(body): Body<Rotation>) -> Result<Json<VaultKey>, Failure> {
+    owner_only(&server)?;
     // On its own task, so that a caller that hangs up cannot leave it half done.
     let rotated = tokio::spawn(async move { server.hub.profiles.vault.rotate_key(body.new_key).await });
     Ok(Json(VaultKey { success: true, key: rotated.await.map_err(Failure::internal)?? }))

@@ -46,6 +46,7 @@ pub(super) async fn connect(
         tokio::select! {
             () = converse(&server, Methods { api, audience }, socket, events) => {}
             () = signed_out => {}
+            () = server.stopping.cancelled() => {}
         }
     }))
 }
