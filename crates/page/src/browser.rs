@@ -68,7 +68,7 @@ impl Browser {
 
     /// From now on no page of any context can load a `file:` URL, whoever drives it.
     pub async fn forbid_files(&self) -> Result<()> {
-        let patterns = vec![json!({ "urlPattern": "file:*" })];
+        let patterns = json!([{ "urlPattern": "file:*" }]);
         Ok(self.session.send(fetch::Enable { patterns, handle_auth_requests: false }).await.map(drop)?)
     }
 

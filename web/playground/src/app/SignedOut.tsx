@@ -1,7 +1,25 @@
 import { CircleAlert } from 'lucide-react';
-import type { ReactNode } from 'react';
-import { useStore } from '../store';
-import { Banner, Command, Message } from '../ui';
+import { type ReactNode, useState } from 'react';
+import { commands, useStore } from '../store';
+import { Banner, Button, Command, Field, Input, Message } from '../ui';
+
+function TokenForm(): ReactNode {
+  const [token, setToken] = useState('');
+  return (
+    <form
+      className="flex flex-col gap-3 border-t pt-4"
+      onSubmit={event => {
+        event.preventDefault();
+        void commands.signIn(token.trim());
+      }}
+    >
+      <Field label="Token" hint="If the server is somebody else’s, paste the token that they gave you.">
+        <Input type="password" required value={token} onChange={event => setToken(event.target.value)} />
+      </Field>
+      <Button type="submit">Sign in</Button>
+    </form>
+  );
+}
 
 export function SignedOut(): ReactNode {
   const error = useStore(state => state.signInError);
@@ -16,6 +34,7 @@ export function SignedOut(): ReactNode {
           </p>
         </div>
         <Command text="onebrowser open" />
+        <TokenForm />
         {error && (
           <Banner tone="danger" icon={CircleAlert} className="rounded-lg">
             <Message text={error} />
