@@ -5,7 +5,7 @@ PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.jso
 NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-reporter=spec
 LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
 # These depend on the kind of Chromium, so they run on both.
-PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,files forms interruptions pointer profiles settling snapshot))
+PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,fence files forms interruptions pointer profiles settling snapshot))
 
 .PHONY: run test lint bench docs build browsers playground test-llama test-api test-load test-faults test-soak release dist test-dist
 

@@ -128,6 +128,7 @@ test('a user reaches no file of the server, by a tool or by raw CDP, but can upl
   await (await alice.mcp(`?workspace=${home.workspace}`)).fails('snapshot', {}, /Only the server's owner/);
 
   const { send } = await socketTo(context, session.cdpUrl);
+  await send('Target.getTargets', {});
   const { sessionId } = (await send('Target.attachToTarget', { targetId: session.tabs[0].id, flatten: true })).result;
   const inPage = (method, params) => send(method, params, { sessionId });
   const { objectId } = (await inPage('Runtime.evaluate', { expression: 'document.querySelector("input")' })).result.result;

@@ -120,10 +120,12 @@ test('no route, method, tool or socket shows or changes what is another’s', as
     const { expiry, tabs } = (await holder.rest('GET', `/sessions/${session.id}`)).session;
     return [expiry, tabs, ...await Promise.all(replies.map(route => holder.rest('GET', route)))];
   };
-  const before = await Promise.all([owners, alices].map(stateOf));
+  for (const [own, things] of [[bobs, alices], [bobs, owners], [owners, alices]]) {
+    assert.match((await own.session.act('file_upload', { target: 'input', paths: [things.download.path] })).text, /^Cannot upload/);
+  }
 
   for (const [outsider, own, things] of [[bob, bobs, alices], [bobsPlayground, bobs, alices], [bob, bobs, owners], [owner, owners, alices]]) {
-    const { id, cdpUrl, liveViewUrl } = things.session;
+    const [{ id, cdpUrl, liveViewUrl }, before] = [things.session, await stateOf(things)];
     for (const [name, request] of Object.entries(NAMING)) {
       const expected = outsider === bobsPlayground && name === 'exportState' ? 403 : 404;
       for (const { status, text } of await bothWays(outsider, name, request(things))) assert.equal(status, expected, `${name}: ${text}`);
@@ -141,7 +143,6 @@ test('no route, method, tool or socket shows or changes what is another’s', as
     assert.equal((await outsider.rest('POST', `/sessions/${own.session.id}/chat`, { message: '/help', threadId: things.thread })).status, 404);
     assert.equal((await outsider.rest('POST', '/profiles', { name: things.profile })).profile.credentialCount, 0);
     assert.equal((await outsider.rest('DELETE', `/profiles/${things.profile}`)).status, 200);
-    assert.equal((await own.session.act('file_upload', { target: 'input', paths: [things.download.path] })).success, false);
 
     // A key opens its own session alone, also under another's name.
     const renamed = key => things.session.cdpUrl.split('/').at(-1).replace(/[^.]*$/, key.split('.').at(-1));
@@ -152,6 +153,7 @@ test('no route, method, tool or socket shows or changes what is another’s', as
     const cdp = await socketTo(context, own.session.cdpUrl);
     assertNowhere(things.marks, JSON.stringify((await cdp.send('Target.getTargets', {})).result.targetInfos));
     assert.match((await cdp.send('Target.attachToTarget', { targetId: things.session.tabs[0].id, flatten: true })).error.message, /No target/);
+    assert.deepEqual(await stateOf(things), before);
 
     if (outsider === bobsPlayground) continue;
     const agent = await outsider.mcp();
@@ -165,14 +167,14 @@ test('no route, method, tool or socket shows or changes what is another’s', as
   assert.equal((await bob.rest('POST', '/sign-in', { code: bob.token.replace('bob', 'alice') })).status, 401);
   assert.equal((await holderOf(home, bobsPlayground.token.replace('bob', 'alice')).rest('DELETE', '/sign-in')).status, 401);
   assert.equal((await holderOf(home, bob.token.replace('bob.', '')).rest('GET', '/sessions')).status, 401);
-  assert.deepEqual(await Promise.all([owners, alices].map(stateOf)), before);
 
   // The same requests work for their holder, so it was not their form that got them refused.
   for (const [name, request] of Object.entries(NAMING).slice(0, -1)) {
     const { status, text } = await overHttp(alice, name, request(alices));
     assert.ok(status < 300, `${name}: ${text}`);
   }
-  const eventsOf = holder => JSON.stringify(sockets.get(holder).received.filter(message => message.method));
+  // The refused uploads repeat the path that they were given.
+  const eventsOf = holder => JSON.stringify(sockets.get(holder).received.filter(({ method, params }) => method && params.action?.type !== 'file_upload'));
   await eventually(() => assert.ok(eventsOf(alice).includes(`"session.removed","params":{"id":"${alices.session.id}`)));
   for (const holder of [bob, bobsPlayground]) assertNowhere([...alices.marks, ...owners.marks], eventsOf(holder));
   assertNowhere([...alices.marks, ...bobs.marks], eventsOf(owner));
@@ -238,7 +240,7 @@ test('a quota holds on every way to open a session, and for that user alone', as
 });
 
 test('a user signs in to the playground with the token, and is signed out when that is revoked', async context => {
-  const home = Home.for(context, SITES);
+  const home = Home.for(context);
   await home.serve(['--port', '0']);
   const alice = await newUser(home, 'alice');
   await alice.session({ initialUrl: 'data:text/html,<title>Invoices</title>' });
