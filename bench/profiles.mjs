@@ -50,7 +50,9 @@ async function chromiumAlone() {
     samples.push(await timed(() => send('Storage.setCookies', params)));
     await send('Target.disposeBrowserContext', JSON.stringify(context));
   }
-  browser.kill();
+  // Not a signal, which would end only the shell script that some packages start it with.
+  browser.stdio[3].end();
+  await once(browser, 'exit');
   return median(samples);
 }
 

@@ -140,6 +140,23 @@ describe('profiles', { concurrency: 2 }, () => {
     await eventually(async () => assert.deepEqual(await saved(name), { cookies: [], origins: [] }));
   });
 
+  test('a large jar with a bad cookie is restored, a first page may leave at once, and changes are saved unasked', async context => {
+    const site = await siteFor(context, { ...pages, '/leaves': "<script>location.replace('/')</script>" });
+    const name = await newProfile();
+    const cookie = (name, domain = '127.0.0.1') => ({ name, value: '1', domain, path: '/' });
+    const cookies = [cookie('good'), cookie('__Host-not-secure'), ...Array.from({ length: 400 }, (_, at) => cookie('a', `site${at}.test`))];
+    const indexedDB = [{ name: 'app', version: 3, stores: [{ name: 'plain', records: [{ key: 'token', value: 'kept' }] }] }];
+    await home.rest('POST', `/profiles/${name}/state`, { text: JSON.stringify({ cookies, origins: [{ origin: site.url, indexedDB }] }) });
+    const session = await open(context, name, `${site.url}/leaves`);
+    assert.deepEqual(await session.run("return [first.cookies, await get('token')]"), ['good=1', 'kept']);
+    await session.run("document.cookie = 'late=1'");
+    assert.equal((await saved(name)).cookies.length, cookies.length + 1);
+
+    const empty = await newProfile();
+    await (await open(context, empty, site.url)).run("setTimeout(() => document.cookie = 'late=1;path=/other', 1000)");
+    await eventually(async () => assert.ok((await home.rest('GET', `/profiles/${empty}`)).profile.hasCookies));
+  });
+
   test('what cannot be saved is reported, and the rest is kept', async context => {
     const [site, name] = [await siteFor(context, pages), await newProfile()];
     const session = await open(context, name, site.url);

@@ -39,10 +39,13 @@ export function ProfileForm({ profile, onDone }: { profile?: Profile; onDone: ()
       proxy: proxy || usesProxy ? { active: usesProxy, server, username, password: password || undefined } : null,
     };
     const edit = { name, displayName, icon, credentials: credentials.map(editOf), config };
+    // The server knows a credential by its position.
+    const named = (_: string, at: string, field: string): string =>
+      `The ${field} of “${credentials[Number(at)]?.label}”`;
     setError(undefined);
     startSaving(() =>
       (profile ? updateProfile(profile.name, edit) : createProfile(edit)).then(onDone, (failure: unknown) =>
-        setError(messageOf(failure)),
+        setError(messageOf(failure).replace(/`credentials\[(\d+)\]\.(\w+)`/, named)),
       ),
     );
   }
