@@ -83,6 +83,8 @@ describe('profiles with real programs', { concurrency: 2 }, () => {
     const project = new Project(home, { spec: `test('one', async ({ page }) => { await page.goto('${site.url}/test'); await expect(page.locator('body')).toHaveText('Done') })` });
     const run = await project.run(['--profile', 'far']);
     assert.equal(run.code, 0, run.stdout);
+    project.specify("test('one', () => chromium.launchPersistentContext(''))");
+    assert.match((await project.run(['--profile', 'far'])).stdout, /cannot use --profile, because it is a persistent context/);
     const expected = ['/', '/by-service', '/by-worker', '/popup', '/service', '/test', '/worker'].map(path => `${path} proxied`);
     await eventually(() => assert.deepEqual([...new Set(requests)].sort(), expected));
 

@@ -47,7 +47,11 @@ export function launchBrowser(run: Run, { command, args, options }: Call, spawn:
   const unshared = whyNotShared(args);
   if (unshared) {
     // The windows of the inspector and of UI mode are no test's.
-    if (!args.some(arg => arg.startsWith('--app='))) connect(run, { unshared }).end().resume();
+    const isTool = args.some(arg => arg.startsWith('--app='));
+    // On its own it would be signed out, and would go around the profile's proxy.
+    if (!isTool && run.ticket.options.profile)
+      throw new Error(`This browser cannot use --profile, because ${unshared}.`);
+    if (!isTool) connect(run, { unshared }).end().resume();
     return spawn(substitute ?? command, args, options);
   }
   const variables = Object.entries(options.env ?? process.env).filter(([, value]) => value !== undefined);

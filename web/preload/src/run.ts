@@ -3,7 +3,7 @@
 /** Matches `Handover` in crates/server/src/runs/mod.rs. */
 export interface Run {
   /** Goes back to the server as it is. */
-  readonly ticket: unknown;
+  readonly ticket: { readonly options: { readonly profile: string | null } };
   readonly socket: string;
   readonly binary: string;
   readonly hold: boolean;

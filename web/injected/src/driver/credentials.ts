@@ -129,7 +129,7 @@ function insert(field: HTMLInputElement, text: string, isHidden: boolean): boole
     sweep();
     isSecret(field);
   }
-  // eslint-disable-next-line @typescript-eslint/no-deprecated -- nothing else edits a field as a person would
+  // Nothing else edits a field as a person would
   document.execCommand('insertText', false, text);
   return !field.isConnected || field.value.replace(/[\s-]/g, '') === text.replace(/[\s-]/g, '');
 }
