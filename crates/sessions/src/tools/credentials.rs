@@ -71,7 +71,7 @@ impl FillCredential {
             credentials.iter().take(LABELS_LISTED).map(|credential| text::quote(&credential.label)).collect();
         let labels = match credentials.len() {
             0 => "none".into(),
-            ..=LABELS_LISTED => labels.join(", "),
+            1..=LABELS_LISTED => labels.join(", "),
             count => format!("{} and {} more", labels.join(", "), count - LABELS_LISTED),
         };
         refuse(format!("The profile {} has no credential of that label. It has {labels}.", text::quote(profile)))
