@@ -1,9 +1,10 @@
 // Times what speed.mjs does not: each interface, very large pages, and the server's own footprint.
 // Usage: node wide.mjs [PART...], of: interfaces proxy sessions rows frames footprint
-import { execFileSync, spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { chromium } from '@playwright/test';
@@ -66,7 +67,7 @@ const parts = {
       'MCP on stdio': (tool, args) => stdio.call(`browser_${tool}`, args),
       'MCP on HTTP': (tool, args) => http.callTool({ name: `browser_${tool}`, arguments: args }),
       'REST, recorded': (tool, args) => api('POST', `/sessions/${id}/actions`, { tool: `browser_${tool}`, args }),
-      'shell verb': (tool, args) => execFileSync(onebrowser, [tool, ...Object.values(args)], { env, cwd: sandbox.home }),
+      'shell verb': (tool, args) => promisify(execFile)(onebrowser, [tool, ...Object.values(args)], { env, cwd: sandbox.home }),
     };
     const figures = {};
     for (const [name, call] of Object.entries(callers)) {

@@ -97,6 +97,8 @@ pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
+    // Once this has a handler, a write past a file size limit fails, instead of killing us.
+    drop(signal(SignalKind::from_raw(signal_hook::consts::SIGXFSZ))?);
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
