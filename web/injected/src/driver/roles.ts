@@ -42,8 +42,30 @@ export function isEditingHost(element: Element): boolean {
   return marked && element.isContentEditable;
 }
 
-export function roleOf(element: Element): string {
-  const tag = element.localName;
+/** The commonest elements by far. The general rules are slow, as they ask each element's ancestors. */
+function obviousRole(element: Element, tag: string): string | undefined {
+  switch (tag) {
+    case 'div':
+    case 'span':
+      return element.hasAttributes() && element.matches('[role], [contenteditable]') ? undefined : 'generic';
+    case 'a':
+      return element.matches('[href]:not([role])') ? 'link' : undefined;
+    case 'button':
+      return element.hasAttribute('role') ? undefined : 'button';
+    case 'li':
+      return element.matches(':not([role]) > :not([role])') ? 'listitem' : undefined;
+    case 'tr':
+      return element.matches('table:not([role]) > :not([role]) > :not([role])') ? 'row' : undefined;
+    case 'td':
+      return element.matches('table:not([role]) > :not([role]) > :not([role]) > :not([role])') ? 'cell' : undefined;
+    default:
+      return undefined;
+  }
+}
+
+export function roleOf(element: Element, tag = element.localName): string {
+  const obvious = obviousRole(element, tag);
+  if (obvious) return obvious;
   const holdsPage =
     tag === 'object'
       ? (element as HTMLObjectElement).contentWindow
@@ -72,7 +94,8 @@ export function nameOf(element: Element, role: string, text: string | undefined,
 }
 
 export function isDisabled(element: Element): boolean {
-  return getAriaDisabled(element);
+  const mayBe = element.closest('[disabled], [aria-disabled]') ?? element.getRootNode() !== document;
+  return mayBe !== false && getAriaDisabled(element);
 }
 
 export function isReadOnly(element: Element): boolean {
@@ -91,6 +114,7 @@ export function statesOf(element: Element, role: string): string {
     if (value === true) states += ` [${name}]`;
     else if (value === 'mixed') states += ` [${name}=mixed]`;
   };
+  if (!CONTROLS.has(role) && role !== 'heading' && !element.hasAttributes()) return '';
   if (role === 'heading') return ` [level=${getAriaLevel(element)}]`;
   if (element instanceof HTMLDialogElement) note('modal', element.matches(':modal'));
   if (role === 'option' || element.hasAttribute('aria-selected')) note('selected', getAriaSelected(element));

@@ -146,13 +146,13 @@ class Walk {
       return;
 
     const shown = style.visibility === 'visible';
-    const control = element instanceof HTMLLabelElement ? element.control : null;
+    const control = tag === 'label' && element instanceof HTMLLabelElement ? element.control : null;
     // A styled checkbox or file input is often hidden, and its label is all that there is to click.
     const hiddenControl =
       control?.matches('[type=checkbox], [type=radio], [type=file]') &&
       !control.checkVisibility({ visibilityProperty: true });
     const subject = shown && hiddenControl && control ? control : element;
-    const role = shown ? roleOf(subject) : 'generic';
+    const role = shown ? roleOf(subject, subject === element ? tag : undefined) : 'generic';
     const isControl = CONTROLS.has(role);
     const invites =
       shown &&
@@ -216,8 +216,8 @@ class Walk {
     if (value !== undefined) node.text = value;
     if ((value !== undefined && node.element === element && !element.firstChild) || tag === 'textarea') return;
     if (node.role === 'iframe' || tag === 'video' || tag === 'audio') return;
-    if (element instanceof HTMLSelectElement) return addOptions(node, element);
-    if (element instanceof HTMLImageElement && element.useMap) return addAreas(node, element);
+    if (tag === 'select' && element instanceof HTMLSelectElement) return addOptions(node, element);
+    if (tag === 'img' && element instanceof HTMLImageElement && element.useMap) return addAreas(node, element);
 
     if (tag === 'details' && !element.hasAttribute('open')) {
       const summary = element.querySelector(':scope > summary');
