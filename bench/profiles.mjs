@@ -1,7 +1,7 @@
 // Times a session's start, first page included, on an empty profile and on one with 3,000 cookies and 50 origins.
 // Usage: node profiles.mjs [--rounds N]
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { on, once } from 'node:events';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
@@ -35,9 +35,12 @@ async function timed(work) {
 async function chromiumAlone() {
   const switches = ['--headless', '--no-sandbox', '--remote-debugging-pipe', '--disable-background-networking', `--user-data-dir=${sandbox.home}/alone`];
   const browser = spawn(chrome, switches, { env: sandbox.env, stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'] });
+  const chunks = on(browser.stdio[4], 'data');
   const send = async (method, params) => {
     browser.stdio[3].write(`{"id":1,"method":"${method}","params":${params}}\0`);
-    const { result, error } = JSON.parse(String(await once(browser.stdio[4], 'data')).slice(0, -1));
+    let answer = '';
+    while (!answer.endsWith('\0')) answer += (await chunks.next()).value[0];
+    const { result, error } = JSON.parse(answer.slice(0, -1));
     if (error) throw new Error(error.message);
     return result;
   };
