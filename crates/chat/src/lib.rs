@@ -14,6 +14,7 @@ mod turn;
 
 pub use event::{Event, Usage};
 pub use feed::Feed;
+pub use model::http_client;
 pub use prompt::ASK_PERSON;
 pub use service::{ACTOR, Chat, Error, Message};
 pub use settings::{Model, NoModel, Provider};

@@ -11,6 +11,9 @@ use onebrowser_sessions::{DEFAULT_BUDGET, MOST_KEPT, SMALLEST_BUDGET, Settings, 
 #[derive(Parser)]
 #[command(name = "onebrowser", version)]
 pub struct Cli {
+    /// Use the server at this URL, with the token in ONEBROWSER_TOKEN
+    #[arg(id = "server", long = "server", global = true, value_name = "URL", env = "ONEBROWSER_URL", value_parser = server_url)]
+    _server: Option<url::Origin>,
     #[command(subcommand)]
     _command: Option<Command>,
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use onebrowser_chat::{ACTOR, ASK_PERSON, Event, Message, Model, Thread, Usage};
-use onebrowser_server::StateDir;
+
 use onebrowser_server::local::Link;
 use onebrowser_sessions::Settings;
 use serde_json::json;
@@ -44,7 +44,7 @@ pub struct ChatFlags {
 }
 
 pub async fn run(flags: ChatFlags) -> Result<ExitCode> {
-    let (link, json) = (Link::new(StateDir::open()?, true), flags.output.json);
+    let (link, json) = (crate::remote::link(true)?, flags.output.json);
     if flags.list {
         let threads = link.threads(u32::MAX).await?;
         let line = |Thread { id, updated_at, title, .. }: &Thread| format!("{id}  {updated_at:.0}  {}", plain(title));

@@ -17,19 +17,23 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use crate::arguments::{Command, Output, ServeFlags, ShellFlags, chosen_browser};
-use crate::reference;
+use crate::{reference, remote};
 
 /// As in init scripts.
 const NOT_RUNNING: u8 = 3;
 
 pub async fn run(command: Command) -> Result<ExitCode> {
-    let link = || anyhow::Ok(Link::new(StateDir::open()?, false));
+    let link = || remote::link(false);
     match command {
         Command::Open => open_playground(link()?).await?,
         Command::Mcp(flags) => mcp::serve_stdio(link()?, flags.settings()).await?,
         Command::Run(flags) => return crate::run::run(flags).await,
         Command::Chat(flags) => return crate::chat::run(flags).await,
         Command::Serve(flags) => serve(flags).await?,
+        Command::Stop if remote::is_chosen() => {
+            anyhow::bail!("A remote server can be stopped only on its own machine.")
+        }
+        Command::Status(output) if remote::is_chosen() => remote_status(link()?, output).await?,
         Command::Status(output) => return status(output).await,
         Command::Stop if local::stop(&StateDir::open()?).await? => print("Stopped the server."),
         Command::Stop => print("No server is running."),
@@ -73,7 +77,7 @@ pub async fn call(tool: &str, args: Value, shell: ShellFlags) -> Result<ExitCode
     // Without a workspace, the working folder is out of bounds.
     let base_dir = std::env::current_dir().ok().filter(|_| settings.workspace.is_some());
     let request = Request { tool: tool.into(), args, base_dir };
-    let link = Link::new(StateDir::open()?, true);
+    let link = remote::link(true)?;
     Ok(show(
         with_progress("Waiting for the browser", link.call(settings, request, CancellationToken::new())).await,
         &output,
@@ -108,6 +112,14 @@ fn show(reply: Reply, output: &Output) -> ExitCode {
 /// Unlike `println!`, it does not panic when `head` has closed the pipe.
 pub fn print(text: impl Display) {
     let _ = writeln!(io::stdout(), "{text}");
+}
+
+async fn remote_status(link: Link, Output { json }: Output) -> Result<()> {
+    if let Some(local::Greeting { version, url, .. }) = link.greeting().await? {
+        let words = format!("onebrowser {version} is running at {url}, and accepts your token.");
+        print(if json { json!({ "running": true, "url": url, "version": version }).to_string() } else { words });
+    }
+    Ok(())
 }
 
 async fn status(Output { json }: Output) -> Result<ExitCode> {

@@ -7,6 +7,7 @@ mod config;
 mod doctor;
 mod profile;
 mod reference;
+mod remote;
 mod run;
 mod token;
 mod verbs;
@@ -40,6 +41,10 @@ fn main() -> ExitCode {
         arguments.push("open".into());
     }
     let matches = verbs::add_to(Cli::command()).subcommand_required(true).get_matches_from(arguments);
+    let server = matches.get_one::<url::Origin>("server").map(url::Origin::ascii_serialization);
+    onebrowser_platform::set_variables_at_start(
+        server.map(|url| (remote::URL_VARIABLE.to_owned(), url)).into_iter().collect::<Vec<_>>(),
+    );
     let (name, given) = matches.subcommand().expect("clap requires a command");
     let mut runtime = if name == "serve" {
         tokio::runtime::Builder::new_multi_thread()

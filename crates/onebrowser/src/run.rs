@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
-use onebrowser_server::StateDir;
+
 use onebrowser_server::local::{Begun, Link};
 use onebrowser_sessions::{RunOptions, workspace_of};
 
@@ -27,7 +27,7 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
             Some(link)
         }
         // Without its profile the command would run signed out, and around the proxy.
-        Err(error) if flags.profile.is_some() => return Err(error),
+        Err(error) if flags.profile.is_some() || crate::remote::is_chosen() => return Err(error),
         Err(error) => {
             eprintln!("onebrowser: the command runs without the shared browser. {error:#}");
             None
@@ -47,6 +47,7 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
 }
 
 async fn begin(flags: &RunFlags) -> Result<(Link, Begun)> {
+    anyhow::ensure!(!(crate::remote::is_chosen() && flags.hold), "--hold needs a server on this machine.");
     let folder = env::current_dir().context("The working folder is gone")?;
     let options = RunOptions {
         workspace: workspace_of(&folder),
@@ -56,7 +57,7 @@ async fn begin(flags: &RunFlags) -> Result<(Link, Begun)> {
         keep_for: flags.keep_for,
         profile: flags.profile.clone(),
     };
-    let link = Link::new(StateDir::open()?, false);
+    let link = crate::remote::link(false)?;
     let begun = link.begin_run(options, flags.hold).await?;
     Ok((link, begun))
 }

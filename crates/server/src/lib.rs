@@ -5,6 +5,7 @@ mod keys;
 mod lifetime;
 pub mod local;
 pub mod mcp;
+mod remote;
 mod runs;
 mod server;
 mod state;
@@ -12,6 +13,7 @@ mod users;
 mod views;
 
 pub use http::OPENAPI;
+pub use remote::Remote;
 pub use server::{AlreadyRunning, Lifetime, Options, serve};
 pub use state::StateDir;
 

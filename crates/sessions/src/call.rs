@@ -39,6 +39,9 @@ pub struct Reply {
     pub data: Option<Value>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
+    /// The file that was saved, on its way to a client on another machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parcel: Option<crate::Parcel>,
 }
 
 impl Reply {
@@ -116,7 +119,7 @@ impl<'a> Call<'a> {
         for session in self.seat.sessions() {
             self.data.iter_mut().for_each(|data| session.secrets.hide_in(data));
         }
-        Reply { success: result.is_ok(), text, data: self.data, images: self.images }
+        Reply { success: result.is_ok(), text, data: self.data, images: self.images, parcel: None }
     }
 
     async fn attempt(&mut self, tool: &str, args: &Value) -> Result<()> {

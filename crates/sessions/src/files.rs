@@ -31,7 +31,8 @@ pub(crate) struct Files {
     output: PathBuf,
     also_allowed: Vec<PathBuf>,
     state_dir: PathBuf,
-    log: Arc<ActionLog>,
+    /// Where downloads are noted.
+    log: Option<Arc<ActionLog>>,
     is_fenced: bool,
 }
 
@@ -68,13 +69,24 @@ fn safe_name(suggested: &str) -> PathBuf {
 
 impl Files {
     pub fn new(workspace: Option<&Path>, also_allowed: &[PathBuf], state_dir: &Path, log: Arc<ActionLog>) -> Self {
-        let root = workspace.map_or_else(|| state_dir.join(SESSION_FILES).join(&log.session_id), Path::to_owned);
+        let in_folder = Self::in_folder(&log.session_id, workspace, also_allowed, state_dir);
+        Self { log: Some(log), ..in_folder }
+    }
+
+    /// On the machine of a client whose sessions are elsewhere.
+    pub fn without_session(workspace: Option<&Path>, also_allowed: &[PathBuf], state_dir: &Path) -> Self {
+        Self::in_folder("remote", workspace, also_allowed, state_dir)
+    }
+
+    /// The `folder` in the state folder serves where there is no workspace.
+    fn in_folder(folder: &str, workspace: Option<&Path>, also_allowed: &[PathBuf], state_dir: &Path) -> Self {
+        let root = workspace.map_or_else(|| state_dir.join(SESSION_FILES).join(folder), Path::to_owned);
         Self {
             output: if workspace.is_some() { root.join(OUTPUT_FOLDER) } else { root.clone() },
             root,
             also_allowed: also_allowed.iter().filter_map(|folder| dunce::canonicalize(folder).ok()).collect(),
             state_dir: state_dir.into(),
-            log,
+            log: None,
             is_fenced: false,
         }
     }
@@ -180,6 +192,7 @@ impl onebrowser_page::Files for Files {
     }
 
     fn keep_download(&self, file: &Path, download: &onebrowser_page::Download) -> io::Result<PathBuf> {
+        let log = self.log.as_ref().ok_or(io::ErrorKind::Unsupported)?;
         let suggested_name = download.suggested_name.clone();
         let path = self.reserve(&suggested_name)?;
         let size = fs::copy(file, &path)?; // the browser's folder is often on another file system
@@ -192,7 +205,7 @@ impl onebrowser_page::Files for Files {
             size,
             timestamp: download.began.try_into().unwrap_or_default(),
         };
-        self.log.add_download(&downloaded);
+        log.add_download(&downloaded);
         Ok(path)
     }
 }

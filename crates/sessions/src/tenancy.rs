@@ -13,7 +13,7 @@ const LONGEST_TITLE: usize = 200;
 const LONGEST_ERROR: usize = 3000;
 const LONGEST_LISTED_ERROR: usize = 300;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunOptions {
     pub workspace: Option<PathBuf>,

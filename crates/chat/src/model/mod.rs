@@ -31,13 +31,17 @@ const OUTPUT_TOKENS: u32 = 16_000;
 const LARGEST_REPLY_BYTES: usize = 2 << 20;
 const MOST_FRAMES: usize = 200_000;
 
-/// Made on first use, as it reads the system's certificates.
-static CLIENT: LazyLock<Result<genai::Client, String>> = LazyLock::new(|| {
+/// For requests that carry a key.
+pub fn http_client() -> reqwest::ClientBuilder {
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc is a far larger build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // A redirect would take Anthropic's key header along.
-    let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
-    let http = http.build().map_err(|error| format!("Could not set up TLS: {error:?}"))?;
+    reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT)
+}
+
+/// Made on first use, as it reads the system's certificates.
+static CLIENT: LazyLock<Result<genai::Client, String>> = LazyLock::new(|| {
+    let http = http_client().build().map_err(|error| format!("Could not set up TLS: {error:?}"))?;
     genai::Client::builder().with_reqwest(http).build().map_err(|error| error.to_string())
 });
 

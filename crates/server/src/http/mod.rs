@@ -7,6 +7,7 @@ mod cdp;
 mod dispatch;
 mod error;
 mod guard;
+mod link;
 mod live;
 mod mcp;
 mod rpc;
@@ -36,6 +37,7 @@ pub(crate) fn router(server: Arc<Server>) -> Router {
     let api = api::router().layer(middleware::map_response(error::reshape_rejection));
     Router::new()
         .route_service("/mcp", mcp::service(&server))
+        .merge(link::routes())
         .route_layer(middleware::from_fn(guard::refuse_playground))
         .route("/rpc", get(rpc::connect).with_state((server.clone(), api.clone().with_state(server.clone()))))
         .route("/openapi.json", get(async || Json(&*OPENAPI)))

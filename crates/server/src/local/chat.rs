@@ -67,8 +67,11 @@ impl Conversation {
 
 impl Link {
     /// Begins a turn. Returns the URL of its session's live view.
-    pub async fn chat(&self, settings: Settings, message: Message) -> Result<String> {
-        self.ask_chat(ChatAsk::Send(Box::new((settings, message)))).await
+    pub async fn chat(&self, settings: Settings, mut message: Message) -> Result<String> {
+        if self.is_remote() {
+            message.model = Err(onebrowser_chat::NoModel::Unset);
+        }
+        self.reachable(self.ask_chat(ChatAsk::Send(Box::new((settings, message)))).await?)
     }
 
     pub async fn next_chat_event(&self) -> Result<Event> {

@@ -6,19 +6,20 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use interprocess::local_socket::tokio::Stream;
+
 use onebrowser_chat::{Model, NoModel};
-use onebrowser_sessions::{Reply, Request, RunOptions, Settings, catalogue};
+use onebrowser_sessions::{Ferry, Reply, Request, RunOptions, Settings, catalogue};
 use parking_lot::Mutex;
-use tokio::io::{AsyncWriteExt, WriteHalf};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::protocol::{Answer, Ask, Greeting, LARGEST_ASK_BYTES, PROTOCOL, line};
-use super::start::{Greeted, reach, reach_or_start};
+use super::start::{Greeted, Writer, reach, reach_or_start, reach_remote};
+use crate::remote::Relay;
 use crate::runs::Begun;
-use crate::{StateDir, VERSION};
+use crate::{Remote, StateDir, VERSION};
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 const PAGES_LOST: &str =
@@ -28,7 +29,7 @@ type Waiting = HashMap<u64, oneshot::Sender<Answer>>;
 
 /// One connection.
 struct Wire {
-    writer: tokio::sync::Mutex<WriteHalf<Stream>>,
+    writer: tokio::sync::Mutex<Writer>,
     /// `None` once the server has gone.
     waiting: Arc<Mutex<Option<Waiting>>>,
     was_used: AtomicBool,
@@ -90,6 +91,9 @@ impl Wire {
 
 pub struct Link {
     state: StateDir,
+    /// `None` for this machine's server.
+    remote: Option<Remote>,
+    relay: Mutex<Option<Relay>>,
     leased: bool,
     wire: tokio::sync::Mutex<Option<Arc<Wire>>>,
     next_ref: AtomicU64,
@@ -102,10 +106,35 @@ impl Link {
     pub fn new(state: StateDir, leased: bool) -> Self {
         Self {
             state,
+            remote: None,
+            relay: Mutex::default(),
             leased,
             wire: tokio::sync::Mutex::default(),
             next_ref: AtomicU64::new(0),
             lost_pages: AtomicBool::new(false),
+        }
+    }
+
+    pub fn via(self, remote: Option<Remote>) -> Self {
+        Self { remote, ..self }
+    }
+
+    /// A remote server is never sent this machine's model settings, which hold a key.
+    pub(super) fn is_remote(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    /// A remote server may not know the name under which we reach it.
+    pub(super) fn reachable(&self, url: String) -> Result<String> {
+        let Some(remote) = &self.remote else { return Ok(url) };
+        Ok(format!("{}{}", remote.url, &url::Url::parse(&url)?[url::Position::BeforePath..]))
+    }
+
+    /// It starts no server.
+    async fn reach(&self) -> Result<Option<Greeted>> {
+        match &self.remote {
+            Some(remote) => reach_remote(remote).await.map(Some),
+            None => reach(&self.state).await,
         }
     }
 
@@ -121,6 +150,9 @@ impl Link {
         }
         if let Some(wire) = &*wire {
             return Ok(wire.clone());
+        }
+        if let Some(remote) = &self.remote {
+            return Ok(wire.insert(Wire::new(reach_remote(remote).await?)?).clone());
         }
         let new = Wire::new(reach_or_start(&self.state).await?)?;
         new.offer_model(false).await;
@@ -143,7 +175,9 @@ impl Link {
         reply
     }
 
-    async fn try_call(&self, settings: Settings, request: Request, cancel: &CancellationToken) -> Result<Reply> {
+    async fn try_call(&self, settings: Settings, mut request: Request, cancel: &CancellationToken) -> Result<Reply> {
+        let ferry = self.is_remote().then(|| Ferry::load(&settings, self.state.path(), &mut request));
+        let ferry = ferry.transpose().map_err(anyhow::Error::msg)?;
         // The server may have died just before the call, too late for us to have heard.
         let tries = if catalogue::is_repeatable(&request.tool) { 2 } else { 1 };
         for _ in 0..tries {
@@ -156,10 +190,14 @@ impl Link {
                 request: request.clone(),
                 leased: self.leased,
                 next_ref,
+                parcels: ferry.iter().flat_map(|ferry| ferry.parcels.clone()).collect(),
             };
             if let Some(answer) = wire.ask(call, cancel).await? {
                 self.next_ref.fetch_max(answer.next_ref, Ordering::Relaxed);
-                return Ok(answer.reply);
+                return Ok(match ferry {
+                    Some(ferry) => ferry.unload(answer.reply),
+                    None => answer.reply,
+                });
             }
             wire.was_used.store(false, Ordering::Relaxed);
             self.lost_pages.store(true, Ordering::Relaxed);
@@ -169,8 +207,10 @@ impl Link {
 
     /// A link that signs a browser in to the playground, once. Its chat takes this process's model settings.
     pub async fn sign_in_link(&self) -> Result<String> {
-        self.wire().await?.offer_model(true).await;
-        Ok(self.ask(|id| Ask::SignInLink { id }).await?.text)
+        if !self.is_remote() {
+            self.wire().await?.offer_model(true).await;
+        }
+        self.reachable(self.ask(|id| Ask::SignInLink { id }).await?.text)
     }
 
     /// Calls a method of the API, by its name on /rpc.
@@ -184,16 +224,27 @@ impl Link {
     pub async fn begin_run(&self, options: RunOptions, hold: bool) -> Result<Begun> {
         let binary = std::env::current_exe()?;
         let Reply { text, data, .. } = self.ask(|id| Ask::BeginRun { id, options, hold, binary }).await?;
-        Ok(serde_json::from_value(data.context(text)?)?)
+        let data = data.context(text)?;
+        let Some(remote) = self.remote.clone() else { return Ok(serde_json::from_value(data)?) };
+        let (relay, begun) = Relay::start(remote, &self.state, serde_json::from_value(data)?)?;
+        *self.relay.lock() = Some(relay);
+        Ok(begun)
     }
 
     /// What there is to say about the run, line by line.
     pub async fn end_run(&self) -> String {
         let Some(wire) = self.wire.lock().await.clone() else { return String::new() };
-        match timeout(STOP_TIMEOUT, wire.ask(|id| Ask::EndRun { id }, &CancellationToken::new())).await {
+        let ended = timeout(STOP_TIMEOUT, wire.ask(|id| Ask::EndRun { id }, &CancellationToken::new())).await;
+        self.relay.lock().take();
+        match ended {
             Ok(Ok(Some(answer))) => answer.reply.text,
             _ => "the server was stopped or killed during the run, and its browsers with it.".into(),
         }
+    }
+
+    /// The running server, of whatever release.
+    pub async fn greeting(&self) -> Result<Option<Greeting>> {
+        Ok(self.reach().await?.map(|greeted| greeted.greeting))
     }
 
     /// Every session, as text and as data. It starts no server.
@@ -210,7 +261,7 @@ impl Link {
     }
 
     async fn manage(&self, ask: impl FnOnce(u64) -> Ask) -> Result<Option<Reply>> {
-        let Some(greeted) = reach(&self.state).await? else { return Ok(None) };
+        let Some(greeted) = self.reach().await? else { return Ok(None) };
         Ok(Wire::new(greeted)?.ask(ask, &CancellationToken::new()).await?.map(|answer| answer.reply))
     }
 }

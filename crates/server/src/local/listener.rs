@@ -11,7 +11,7 @@ use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::prelude::*;
 use interprocess::local_socket::tokio::{Listener, Stream};
 use onebrowser_sessions::{Client, Reply, Settings, listing, next_ref, skip_refs_below};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, DuplexStream};
 use tokio::task::JoinSet;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::CancellationToken;
@@ -24,6 +24,8 @@ use crate::{StateDir, VERSION};
 
 /// Accepting fails when descriptors have run out, and would at once again.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// Further messages wait, unread.
+const MOST_REMOTE_CALLS: usize = 64;
 
 /// The caller holds the lock, so a socket that is in the way is a dead server's.
 pub(crate) fn listen(state: &StateDir, name: &str) -> io::Result<Listener> {
@@ -50,20 +52,21 @@ where
 }
 
 pub(crate) async fn serve_connection(server: Arc<Server>, stream: Stream) {
-    Connection {
-        server,
-        client: None,
-        chat: Arc::default(),
-        run: None,
-        running: HashMap::new(),
-        calls: JoinSet::new(),
-    }
-    .run(stream)
-    .await;
+    Connection::new(server, false).run(stream).await;
+}
+
+pub(crate) async fn serve_remote(server: Arc<Server>, stream: DuplexStream) {
+    Connection::new(server, true).run(stream).await;
+}
+
+fn reply_with(outcome: anyhow::Result<impl serde::Serialize>) -> Reply {
+    let succeed = |data| Reply { data: serde_json::to_value(data).ok(), ..Reply::success(String::new()) };
+    outcome.map_or_else(Reply::failure, succeed)
 }
 
 struct Connection {
     server: Arc<Server>,
+    is_remote: bool,
     client: Option<Client>,
     chat: Arc<Conversation>,
     run: Option<Arc<Ongoing>>,
@@ -72,7 +75,19 @@ struct Connection {
 }
 
 impl Connection {
-    async fn run(mut self, stream: Stream) {
+    fn new(server: Arc<Server>, is_remote: bool) -> Self {
+        Self {
+            server,
+            is_remote,
+            client: None,
+            chat: Arc::default(),
+            run: None,
+            running: HashMap::new(),
+            calls: JoinSet::new(),
+        }
+    }
+
+    async fn run(mut self, stream: impl AsyncRead + AsyncWrite) {
         let _hold = self.server.holds.hold();
         if let Err(error) = self.converse(stream).await {
             tracing::debug!(%error, "a client's connection broke");
@@ -82,20 +97,24 @@ impl Connection {
         while self.calls.join_next().await.is_some() {}
     }
 
-    async fn converse(&mut self, stream: Stream) -> anyhow::Result<()> {
-        let (reader, mut writer) = (&stream, &stream);
+    async fn converse(&mut self, stream: impl AsyncRead + AsyncWrite) -> anyhow::Result<()> {
+        let (reader, mut writer) = tokio::io::split(stream);
         let greeting = Greeting {
             protocol: PROTOCOL,
             version: VERSION.into(),
             pid: std::process::id(),
-            url: self.server.url.clone(),
+            url: if self.is_remote { self.server.local_audience().base_url } else { self.server.url.clone() },
         };
         writer.write_all(&line(&greeting)).await?;
         let mut asks = FramedRead::new(reader, LinesCodec::new_with_max_length(LARGEST_ASK_BYTES));
         loop {
             tokio::select! {
-                ask = asks.next() => match ask {
-                    Some(ask) => self.begin(serde_json::from_str(&ask?)?),
+                ask = asks.next(), if !self.is_remote || self.calls.len() < MOST_REMOTE_CALLS => match ask {
+                    Some(ask) => {
+                        let ask: Ask = serde_json::from_str(&ask?)?;
+                        let ask = if self.is_remote { ask.for_remote() } else { Some(ask) };
+                        ask.into_iter().for_each(|ask| self.begin(ask));
+                    }
                     None => return Ok(()),
                 },
                 Some(ended) = self.calls.join_next() => {
@@ -109,11 +128,16 @@ impl Connection {
 
     fn begin(&mut self, ask: Ask) {
         match ask {
-            Ask::Call { id, settings, request, leased, next_ref } => {
+            Ask::Call { id, settings, request, leased, next_ref, parcels } => {
                 skip_refs_below(next_ref);
                 let client = self.client(*settings, leased);
                 let cancel = self.running.entry(id).or_default().clone();
-                self.calls.spawn(async move { (id, client.call(request, cancel).await) });
+                match self.is_remote {
+                    true => {
+                        self.calls.spawn(async move { (id, client.call_from_afar(request, parcels, cancel).await) })
+                    }
+                    false => self.calls.spawn(async move { (id, client.call(request, cancel).await) }),
+                };
             }
             Ask::Cancel { id } => self.running.get(&id).into_iter().for_each(CancellationToken::cancel),
             Ask::List { id } => {
@@ -158,11 +182,15 @@ impl Connection {
                     (id, crate::http::call_method(server, &method, &params).await.map_or_else(Reply::failure, succeed))
                 });
             }
+            Ask::BeginRun { id, options, .. } if self.is_remote => {
+                let (run, ticket) = runs::begin_remote(&self.server, options);
+                self.run = Some(run);
+                self.calls.spawn(async move { (id, reply_with(ticket.await)) });
+            }
             Ask::BeginRun { id, options, hold, binary } => {
                 let (run, prepared) = runs::begin(&self.server, options, hold, binary);
                 self.run = Some(run);
-                let succeed = |begun| Reply { data: serde_json::to_value(begun).ok(), ..Reply::success(String::new()) };
-                self.calls.spawn(async move { (id, prepared.await.map_or_else(Reply::failure, succeed)) });
+                self.calls.spawn(async move { (id, reply_with(prepared.await)) });
             }
             Ask::EndRun { id } => {
                 let (run, server) = (self.run.take(), self.server.clone());

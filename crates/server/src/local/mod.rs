@@ -7,7 +7,7 @@ mod protocol;
 mod start;
 
 pub use link::{Link, status, stop};
-pub(crate) use listener::{accept, listen, serve_connection};
+pub(crate) use listener::{accept, listen, serve_connection, serve_remote};
 pub use protocol::Greeting;
 pub(crate) use protocol::line;
 pub use start::ALREADY_RUNNING_EXIT_CODE;

@@ -1,7 +1,7 @@
 //! What crosses the socket: one JSON value a line. The server's greeting comes first.
 
 use onebrowser_chat::{Model, NoModel};
-use onebrowser_sessions::{Reply, Request, RunOptions, Settings};
+use onebrowser_sessions::{Parcel, Reply, Request, RunOptions, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::chat::ChatAsk;
@@ -10,6 +10,8 @@ use super::chat::ChatAsk;
 /// releases can tell that they differ, and the newer can stop the older.
 pub(super) const PROTOCOL: u32 = 1;
 pub(crate) const LARGEST_ASK_BYTES: usize = 16 << 20;
+/// All users share one counter of refs, which none may run out.
+const LARGEST_REMOTE_REF: u64 = 1 << 30;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Greeting {
@@ -30,6 +32,9 @@ pub(super) enum Ask {
         leased: bool,
         /// The client may still hold refs below this one from an earlier server.
         next_ref: u64,
+        /// The files that a client on another machine uploads.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        parcels: Vec<Parcel>,
     },
     Cancel {
         id: u64,
@@ -71,6 +76,34 @@ pub(super) enum Ask {
         id: u64,
     },
     Stop,
+}
+
+impl Ask {
+    /// What is left of it when it comes from another machine. Each kind is named, so that a new one needs a decision.
+    pub fn for_remote(mut self) -> Option<Self> {
+        match &mut self {
+            Self::Call { settings, request, next_ref, .. } => {
+                **settings = settings.clone().without_machine();
+                request.base_dir = None;
+                *next_ref = LARGEST_REMOTE_REF.min(*next_ref);
+            }
+            Self::Chat { ask: ChatAsk::Send(sent), .. } => {
+                sent.0 = sent.0.clone().without_machine();
+                // Its URL would have the server make a request for the client.
+                sent.1.model = Err(NoModel::Unset);
+            }
+            Self::OfferModel { .. } | Self::Stop => return None,
+            Self::Chat { .. }
+            | Self::Cancel { .. }
+            | Self::List { .. }
+            | Self::Close { .. }
+            | Self::SignInLink { .. }
+            | Self::Api { .. }
+            | Self::BeginRun { .. }
+            | Self::EndRun { .. } => {}
+        }
+        Some(self)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,11 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use interprocess::local_socket::tokio::Stream;
 use interprocess::local_socket::tokio::prelude::*;
-use tokio::io::{AsyncBufReadExt, BufReader, Lines, ReadHalf, WriteHalf};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader, Lines};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Greeting;
-use crate::StateDir;
+use crate::{Remote, StateDir};
 
 /// How a server that a client started says that another one won the race.
 pub const ALREADY_RUNNING_EXIT_CODE: u8 = 75;
@@ -21,29 +21,41 @@ const POLL: Duration = Duration::from_millis(1);
 /// The lock's holder may be a server on its way out.
 const RESTART_PAUSE: Duration = Duration::from_millis(100);
 
+type Reader = Box<dyn AsyncRead + Send + Unpin>;
+pub(super) type Writer = Box<dyn AsyncWrite + Send + Unpin>;
+
 pub(super) struct Greeted {
     pub greeting: Greeting,
-    pub lines: Lines<BufReader<ReadHalf<Stream>>>,
-    pub writer: WriteHalf<Stream>,
+    pub lines: Lines<BufReader<Reader>>,
+    pub writer: Writer,
+}
+
+/// `None` if the connection ends first.
+async fn greet(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> Result<Option<Greeted>> {
+    let (reader, writer) = tokio::io::split(stream);
+    let mut lines = BufReader::new(Box::new(reader) as Reader).lines();
+    let Ok(Some(first)) = lines.next_line().await else { return Ok(None) };
+    let greeting =
+        serde_json::from_str(&first).ok().context("The program on the server's socket is not a onebrowser server.")?;
+    Ok(Some(Greeted { greeting, lines, writer: Box::new(writer) }))
 }
 
 /// `None` if no server is running.
 pub(super) async fn reach(state: &StateDir) -> Result<Option<Greeted>> {
     let name = state.socket(super::SOCKET)?;
     let greeted = async {
-        let (reader, writer) = tokio::io::split(Stream::connect(name).await.ok()?);
-        let mut lines = BufReader::new(reader).lines();
-        Some((lines.next_line().await.ok()??, lines, writer))
+        let Ok(stream) = Stream::connect(name).await else { return Ok(None) };
+        greet(stream).await
     };
     let silent = || {
         format!("The server does not answer. End its process, whose id is in {:?}.", state.path().join("server.json"))
     };
-    let Some((first, lines, writer)) = timeout(GREETING_TIMEOUT, greeted).await.ok().with_context(silent)? else {
-        return Ok(None);
-    };
-    let greeting =
-        serde_json::from_str(&first).ok().context("The program on the server's socket is not a onebrowser server.")?;
-    Ok(Some(Greeted { greeting, lines, writer }))
+    timeout(GREETING_TIMEOUT, greeted).await.ok().with_context(silent)?
+}
+
+pub(super) async fn reach_remote(remote: &Remote) -> Result<Greeted> {
+    let greeted = timeout(GREETING_TIMEOUT, greet(remote.connect(super::SOCKET).await?)).await;
+    greeted.unwrap_or(Ok(None))?.with_context(|| format!("The server at {} does not answer.", remote.url))
 }
 
 pub(super) async fn reach_or_start(state: &StateDir) -> Result<Greeted> {

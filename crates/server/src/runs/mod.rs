@@ -2,6 +2,7 @@
 
 mod app;
 mod listener;
+mod remote;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ pub(crate) use listener::serve_connection;
 use onebrowser_cdp::locate;
 use onebrowser_sessions::{Run, RunOptions};
 use parking_lot::Mutex;
+pub(crate) use remote::{begin_remote, serve_remote};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -28,7 +30,7 @@ const WIND_DOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Each of the run's connections brings it, so they work even if `run` itself is killed.
 #[derive(Clone, Serialize, Deserialize)]
-struct Ticket {
+pub(crate) struct Ticket {
     id: String,
     options: RunOptions,
 }
@@ -49,6 +51,12 @@ pub struct Begun {
     pub preload: PathBuf,
     /// The value of `ONEBROWSER_RUN`.
     pub handover: String,
+}
+
+impl Begun {
+    pub(crate) fn new(state: &crate::StateDir, handover: String) -> Result<Self> {
+        Ok(Self { preload: state.publish("preload.cjs", onebrowser_web::PRELOAD.as_bytes())?, handover })
+    }
 }
 
 pub(crate) struct Ongoing {
@@ -120,7 +128,7 @@ pub(crate) fn begin(
         let [full, headless] = [full.or(headless.clone()), headless].map(|found| found.map(|found| found.path));
         let socket = onebrowser_platform::local_socket_path(server.state.path(), SOCKET)?;
         let handover = serde_json::to_string(&Handover { ticket, socket, binary, hold, headless, full })?;
-        Ok(Begun { preload: server.state.publish("preload.cjs", onebrowser_web::PRELOAD.as_bytes())?, handover })
+        Begun::new(&server.state, handover)
     };
     (ongoing, prepare)
 }

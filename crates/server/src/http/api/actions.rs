@@ -94,7 +94,7 @@ async fn run(
     let cancel = CancellationToken::new();
     let (_hang_up, session_id) = (cancel.clone().drop_guard(), id.clone());
     let called = tokio::spawn(async move { call(&server, &session_id, audience.caller, tool, args, cancel).await });
-    let Reply { success, text, mut data, mut images } = called.await.map_err(Failure::internal)?;
+    let Reply { success, text, mut data, mut images, .. } = called.await.map_err(Failure::internal)?;
     if let Some(download) = data.as_mut().filter(|data| is_download && data["path"].is_string()) {
         let url = files::download_url(&audience.base_url, &id, download["filename"].as_str().unwrap_or_default());
         download["sourceUrl"] = std::mem::replace(&mut download["url"], url.into());
