@@ -1,7 +1,9 @@
 // A session's cdpUrl, with the clients that people use, and /rpc.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
+import https from 'node:https';
 import { test } from 'node:test';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { chromium } from '@playwright/test';
@@ -105,6 +107,20 @@ test('Puppeteer sees the session as a whole browser, and cannot close it', async
   await page.close();
   await browser.close();
   assert.match(await agent.call('snapshot'), /My page/);
+});
+
+test('Puppeteer’s acceptInsecureCerts holds for its own session alone', async context => {
+  const { home, other, mine } = await neighbours(context);
+  const pem = `${home.path}/site.pem`;
+  execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-subj', '/CN=site', '-keyout', `${pem}.key`, '-out', pem], { stdio: 'ignore' });
+  const site = https.createServer({ key: fs.readFileSync(`${pem}.key`), cert: fs.readFileSync(pem) }, (_, response) => response.end('Self-signed'));
+  await once(site.listen(0, '127.0.0.1'), 'listening');
+  context.after(() => site.close().closeAllConnections());
+  const url = `https://127.0.0.1:${site.address().port}/`;
+  const browser = await puppeteer.connect({ browserWSEndpoint: mine.cdpUrl, acceptInsecureCerts: true });
+  for (const page of [...await browser.pages(), await browser.newPage()]) assert.equal((await page.goto(url)).status(), 200);
+  await other.fails('navigate', { url }, /cert/i);
+  await browser.disconnect();
 });
 
 for (const [name, [args, list]] of Object.entries({

@@ -1,6 +1,7 @@
 //! One Chromium shown to many CDP clients. Each gets its own browser session on the one pipe, and sees only its own
 //! contexts. Bodies pass unparsed, except those of the few commands and events that are ruled on.
 
+mod certificates;
 mod commands;
 mod downloads;
 mod events;

@@ -82,6 +82,8 @@ pub(crate) struct State {
     /// Those that it has been told of.
     pub targets: HashSet<String>,
     pub windows: HashSet<i64>,
+    /// What each of its pages is told about certificate errors.
+    pub certificate_wish: Option<Box<RawValue>>,
     /// Its running downloads: each one's suggested name, and whether it is in the visited session.
     pub downloads: HashMap<String, (String, bool)>,
     /// Where a visitor wants its downloads, and whether named by id.
@@ -197,6 +199,8 @@ impl Peer {
     pub fn add_attachment(self: &Arc<Self>, name: &str, attachment: Attachment) {
         let (peer, listened_to) = (self.clone(), name.to_owned());
         attachment.session.listen(move |event| peer.take_event(&listened_to, event));
+        let wish = self.state.lock().certificate_wish.clone().filter(|_| attachment.page_id.is_some());
+        wish.iter().for_each(|wish| crate::certificates::tell_page(&attachment.session, wish));
         self.state.lock().attachments.insert(name.into(), attachment);
     }
 

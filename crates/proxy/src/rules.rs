@@ -36,6 +36,9 @@ impl Peer {
             "Storage" if command.to_browser => self.rule_on_shared(command),
             _ if !command.to_browser => self.rule_on_page(command),
             "IO" | "Runtime" | "Schema" | "SystemInfo" => Ok(Ruling::Pass),
+            "Security" if command.method == crate::certificates::IGNORE_ERRORS => {
+                self.ignore_certificate_errors(command)
+            }
             "Tracing" if matches!(self.role, Role::Test { .. }) => Ok(Ruling::Pass),
             _ => Err(unavailable(command.method)),
         }
