@@ -121,7 +121,7 @@ live('the address bar and its buttons', { '/': painted('blue'), '/next': painted
   await eventually(async () => assert.equal(await viewer.page.getByLabel('URL').inputValue(), `${site.url}/`));
   await viewer.button('Forward').click();
   await viewer.shows('lime');
-  const refused = { [`file://${import.meta.filename}`]: /outside the workspace/, 'chrome://version': /cannot be opened/ };
+  const refused = { [`file://${import.meta.filename}`]: /session's own files/, 'chrome://version': /cannot be opened/ };
   for (const [url, reason] of Object.entries(refused)) {
     await viewer.visit(url);
     await viewer.page.getByText(reason).first().waitFor();

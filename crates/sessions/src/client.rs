@@ -150,6 +150,7 @@ impl Client {
     }
 
     pub(crate) fn files(&self, session: &Session) -> Arc<Files> {
-        Arc::new(self.hub.files(session, self.settings.workspace.as_deref(), &self.settings.allowed_paths))
+        let files = self.hub.files(session, self.settings.workspace.as_deref(), &self.settings.allowed_paths);
+        Arc::new(files.taking_flag(!self.settings.confined))
     }
 }

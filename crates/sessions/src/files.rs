@@ -29,6 +29,8 @@ pub fn workspace_of(folder: &Path) -> Option<PathBuf> {
 pub(crate) struct Files {
     root: PathBuf,
     output: PathBuf,
+    /// Whether they are those of a client that has `--allow-path`.
+    takes_flag: bool,
     also_allowed: Vec<PathBuf>,
     state_dir: PathBuf,
     /// Where downloads are noted.
@@ -84,6 +86,7 @@ impl Files {
         Self {
             output: if workspace.is_some() { root.join(OUTPUT_FOLDER) } else { root.clone() },
             root,
+            takes_flag: false,
             also_allowed: also_allowed.iter().filter_map(|folder| dunce::canonicalize(folder).ok()).collect(),
             state_dir: state_dir.into(),
             log: None,
@@ -112,12 +115,22 @@ impl Files {
             return refuse(format!("Cannot {verb} {path:?}: onebrowser's own state folder is out of reach."));
         }
         if ![&self.root].into_iter().chain(&self.also_allowed).any(|allowed| real.starts_with(allowed)) {
-            return refuse(format!(
-                "Cannot {verb} {path:?}: it is outside the workspace, {:?}. The user can allow a folder with --allow-path.",
-                self.root
-            ));
+            return refuse(format!("Cannot {verb} {path:?}: {}", self.why_outside()));
         }
         Ok(real)
+    }
+
+    pub fn taking_flag(self, takes_flag: bool) -> Self {
+        Self { takes_flag, ..self }
+    }
+
+    fn why_outside(&self) -> String {
+        let outside = format!("it is outside the workspace, {:?}.", self.root);
+        match (self.takes_flag, self.root.starts_with(&self.state_dir)) {
+            (true, _) => format!("{outside} The user can allow a folder with --allow-path."),
+            (false, false) => outside,
+            (false, true) => "only this session's own files are in reach: those that it has downloaded or saved, and those that were uploaded to it.".into(),
+        }
     }
 
     /// A `file:` URL must name an existing file within reach.

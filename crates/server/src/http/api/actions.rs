@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use onebrowser_sessions::{Action, Reply, Request, Settings, catalogue};
 use onebrowser_store::ActionPage;
 use serde::{Deserialize, Serialize};
@@ -70,6 +71,21 @@ struct ActionResult {
     error: Option<ErrorDetail>,
 }
 
+/// A picture or a PDF has been saved on our disk, which the caller may not share.
+async fn add_contents(saved: &mut Value) -> std::io::Result<()> {
+    let Some(path) = saved["path"].as_str() else { return Ok(()) };
+    let bytes = tokio::fs::read(path).await?;
+    saved["mimeType"] = match bytes[..] {
+        [b'%', ..] => "application/pdf",
+        [b'R', ..] => "image/webp",
+        [0xff, ..] => "image/jpeg",
+        _ => "image/png",
+    }
+    .into();
+    saved["base64"] = BASE64_STANDARD.encode(bytes).into();
+    Ok(())
+}
+
 /// Run a tool
 ///
 /// A caller that hangs up cancels it.
@@ -90,11 +106,19 @@ async fn run(
         None => Failure::invalid("tool", why),
     })?;
     let is_download = tool == "browser_download";
+    let is_picture = tool.ends_with("screenshot") || tool == "browser_pdf_save";
     // Cancelled rather than dropped, so that it lets go of keys and buttons.
     let cancel = CancellationToken::new();
-    let (_hang_up, session_id) = (cancel.clone().drop_guard(), id.clone());
-    let called = tokio::spawn(async move { call(&server, &session_id, audience.caller, tool, args, cancel).await });
+    let (_hang_up, own, session_id) = (cancel.clone().drop_guard(), server.clone(), id.clone());
+    let called = tokio::spawn(async move { call(&own, &session_id, audience.caller, tool, args, cancel).await });
     let Reply { success, text, mut data, mut images, .. } = called.await.map_err(Failure::internal)?;
+    if !success {
+        // If it has stopped meanwhile, that is the reason.
+        open_session(&server, &id).await?;
+    }
+    if let Some(saved) = data.as_mut().filter(|_| is_picture) {
+        add_contents(saved).await?;
+    }
     if let Some(download) = data.as_mut().filter(|data| is_download && data["path"].is_string()) {
         let url = files::download_url(&audience.base_url, &id, download["filename"].as_str().unwrap_or_default());
         download["sourceUrl"] = std::mem::replace(&mut download["url"], url.into());
