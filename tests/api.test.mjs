@@ -68,6 +68,35 @@ test('a session’s caller reaches no other session and no file of the server', 
     ['switch', { browser: other.id }], ['switch', { browser: 'new' }], ['tabs', { action: 'new', isolatedContext: 'a' }],
     ['navigate', { url: `file://${home.state}/server.json` }], ['navigate', { url: 'file:///etc/passwd' }],
   ]) assert.equal((await mine.act(tool, args)).success, false, JSON.stringify(args));
+  const { text } = await mine.act('file_upload', { paths: [import.meta.filename] });
+  assert.match(text, /only this session's own files/);
+  assert.ok(!text.includes('--allow-path') && !text.includes(home.state), text);
+});
+
+test('an action whose session stops under it is a conflict, and says why', async context => {
+  const home = await served(context);
+  const { id, act } = await home.session();
+  const waiting = [1, 2].map(() => act('wait', { type: 'time', value: 200000 }));
+  await eventually(async () => assert.equal((await sessionOf(home, id)).actionCount, 1));
+  await home.rest('DELETE', `/sessions/${id}`);
+  for (const answer of waiting) await refused(409, /has stopped\. It was closed/, answer);
+});
+
+test('a saved screenshot or PDF comes with the reply', async context => {
+  const { act } = await (await served(context)).session();
+  const saved = { 'image/png': ['screenshot', { filename: 'a.png' }], 'image/jpeg': ['take_screenshot', { filename: 'a.jpg' }], 'application/pdf': ['pdf_save', {}] };
+  for (const [mimeType, call] of Object.entries(saved)) {
+    const { data } = await act(...call);
+    assert.deepEqual([data.mimeType, data.base64], [mimeType, fs.readFileSync(data.path, 'base64')]);
+  }
+});
+
+test('a key is logged, unless it goes into a password field', async context => {
+  const home = await served(context);
+  const { id, act } = await home.session({ initialUrl: 'data:text/html,<input type=password>' });
+  for (const key of ['j', 'Tab', 'k']) await act('press_key', { key });
+  const { actions } = await home.rest('GET', `/sessions/${id}/actions?type=press_key`);
+  assert.deepEqual(actions.map(({ target, details }) => target + details.key), ['jj', 'TabTab', '•'.repeat(12)]);
 });
 
 test('bad requests get their status, name the field and leave nothing behind', async context => {

@@ -1,7 +1,7 @@
 // Exported tests must pass under stock Playwright, without onebrowser. And Pick Locator.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { sessionOn, Viewer } from './live-support.mjs';
+import { sessionOn, stream, Viewer } from './live-support.mjs';
 import { assertAccessible, expect, openPlayground } from './playground-support.mjs';
 import { Project } from './project.mjs';
 import { button, chromium, eventually, Home, root, siteFor } from './support.mjs';
@@ -102,6 +102,27 @@ flow('dialogs, a download and a file chooser', {
   await agent.call('wait_for', { text: 'Got it' });
 }, { check: code => assert.match(code, /suggestedFilename\(\)\)\.toBe\('it\\'s\.csv'\)/) });
 
+const ticked = 'type=checkbox onchange="report(id + checked)"';
+flow('styled checkboxes, options, single keys and a password that the page repeats', `
+  <label><input id=tiny ${ticked} style="opacity: 0; width: 0; height: 0"> Agree</label>
+  <label for=under style="position: relative; padding: 20px">Cover</label><input id=under ${ticked} style="margin-left: -40px">
+  <select aria-label=Colour onchange="report(value)"><option>Red<option value=1>Deep blue<option value=2>1</select>
+  <ul role=listbox><li role=option onclick="report('listed')">Red</ul>
+  <a href=# style="display: contents">More of it</a> <a href=# id=more onclick="report('more')">More</a>
+  <input aria-label=Note onchange="report(value)"><input type=password aria-label=Password oninput="echo.textContent = 'You chose ' + value">
+  <p id=echo></p><svg><text y=20>Drawn</text></svg><script>onkeydown = ({ key }) => { if (key === 'j') report(key); }</script>`, async (agent, site) => {
+  await agent.open(site.url);
+  await agent.call('press_key', { key: 'j' });
+  await agent.call('fill_form', { fields: [{ target: '#under', type: 'checkbox', value: 'true' }] });
+  for (const value of ['deep BLUE', '1']) await agent.call('select_option', { target: 'select', values: [value] });
+  for (const target of ['#tiny', 'li', '#more', '[aria-label=Note]']) await agent.call('click', { target });
+  for (const key of ['A', 'Space', 'é']) await agent.call('press_key', { key });
+  await agent.call('type', { target: '[type=password]', text: 'hunter2-secret' });
+  await agent.call('wait_for', { text: 'chose hunter2-secret' });
+  for (const target of ['#echo', '[type=password]', 'svg text']) await agent.call('extract', { target });
+  await site.reported('A é');
+}, { env: { PASSWORD: 'hunter2-secret' }, check: code => assert.doesNotMatch(code, /hunter2|•/) });
+
 const hostile = `'); process.exit(1); // "\\ \${x} \` */ </script>`;
 const rows = Array.from({ length: 800 }, (_, at) => `<tr><td>Order ${at}<td><button onclick="report('${at}')">Cancel</button>`).join('');
 flow('page text stays text, and a large page gets unique locators', `<button id=odd onclick="report('odd')"></button><p id=text></p><table>${rows}</table>
@@ -116,7 +137,8 @@ flow('page text stays text, and a large page gets unique locators', `<button id=
 const placed = (top, html) => html.replace(/^<\w+/, `$& style="position: absolute; left: 0; top: ${top}px; width: 200px; height: 40px"`);
 const byHand = `${tell}<form onsubmit="event.preventDefault(); tell(JSON.stringify([...new FormData(this)])).then(() => document.body.append('Sent'))">
   ${placed(0, '<input name=user aria-label=User>')}${placed(50, '<input name=word type=password aria-label=Password>')}
-  ${placed(100, '<select name=size aria-label=Size><option>Small<option>Large</select>')}${placed(150, '<button onmousedown="report(\'pressed\')"><b>Sign in</b></button>')}</form>`;
+  ${placed(100, '<select name=size aria-label=Size><option>Small<option>Large</select>')}${placed(300, '<label><input type=checkbox name=stay hidden> Stay</label>')}
+  ${placed(150, '<button onmousedown="report(\'pressed\')"><b>Sign in</b></button>')}</form>`;
 
 test('what a person did in the live view, from the command line and after the session has stopped', async context => {
   const { home, site, session, reported, logged } = await sessionOn(context, byHand);
@@ -127,9 +149,11 @@ test('what a person did in the live view, from the command line and after the se
   await viewer.keyboard.type('tea-for-two');
   await viewer.click(20, 120);
   await viewer.page.getByRole('option', { name: 'Large' }).click();
+  await viewer.click(20, 310);
   await viewer.click(100, 170);
-  await reported('[["user","demo"],["word","tea-for-two"],["size","Large"]]');
-  await logged(['click textbox "User"', 'type textbox "User"', 'press_key Tab', 'type textbox "Password"', 'select_option combobox "Size"', 'click button "Sign in"']);
+  await reported('[["user","demo"],["word","tea-for-two"],["size","Large"],["stay","on"]]');
+  const [{ details }] = await logged(['click textbox "User"', 'type textbox "User"', 'press_key Tab', 'type textbox "Password"', 'select_option combobox "Size"', 'click checkbox "Stay"', 'click button "Sign in"']);
+  assert.ok([details.x, details.y].every(Number.isInteger));
   await session.act('wait_for', { text: 'Sent' });
   await home.rest('DELETE', `/sessions/${session.id}`);
   const { stdout: code } = await home.cli(['export', session.id, '--name', 'signs in']);
@@ -138,9 +162,20 @@ test('what a person did in the live view, from the command line and after the se
   await replay(home, code, { env: { PASSWORD: 'tea-for-two' } });
   assert.deepEqual(site.reports.sort(), recorded);
 
-  const { stdout: part } = await home.cli(['export', session.id, '--from', '7', '--to', '7']);
+  const { stdout: part } = await home.cli(['export', session.id, '--from', '8', '--to', '8']);
   assert.deepEqual(part.match(/await .*/g), [`await page.goto('${site.url}/');`, "await page.getByRole('button', { name: 'Sign in' }).click();"]);
   assert.match((await home.cli(['export', session.id, '--to', '99'])).stderr, /`to` names no action/);
+});
+
+test('what a person has only just done is exported, and a slider keeps its place', async context => {
+  const page = placed(0, '<input type=range aria-label=Volume>') + placed(50, '<input aria-label=Note oninput="report(value)">');
+  const { home, session, reported } = await sessionOn(context, page);
+  const { send, updates } = await stream(context, session.liveViewUrl);
+  await eventually(() => assert.ok(updates.some(update => update.tab)));
+  for (const y of [20, 70]) for (const type of ['down', 'up']) send({ input: { type, x: 180.4, y, count: 1 } });
+  send({ input: { type: 'insert', text: 'Last words' } });
+  await reported('Last words');
+  assert.match((await home.rest('GET', `/sessions/${session.id}/export`)).code, /mouse\.click\(180, 20\)[^]*fill\('Last words'\)/);
 });
 
 test('the playground picks a locator without touching the page, and exports the log', async context => {

@@ -75,6 +75,8 @@ pub(crate) struct Call<'a> {
     pub images: Vec<Image>,
     lines: Vec<String>,
     cancel: CancellationToken,
+    /// The current step's key, once it is known to be no part of a password.
+    plain_key: Option<String>,
     /// A batch, then its current step.
     steps: Vec<Step>,
 }
@@ -91,6 +93,7 @@ impl<'a> Call<'a> {
             images: Vec::new(),
             lines: Vec::new(),
             cancel,
+            plain_key: None,
             steps: Vec::new(),
         }
     }
@@ -153,8 +156,9 @@ impl<'a> Call<'a> {
         self.learn_secrets();
         self.enter_in_log();
         self.steps.truncate(depth + 1); // a batch that was cut short leaves its step behind
+        let plain_key = self.plain_key.take().map(|key| (key.clone(), serde_json::json!({ "key": key })));
         if let Some(Step { args, entry: Some((session, mut entry)), page, .. }) = self.steps.pop() {
-            let (target, details) = loggable(args, result.is_ok());
+            let (target, details) = plain_key.unwrap_or_else(|| loggable(args, result.is_ok()));
             entry.amend(&target, details);
             if let Some((tab, facts)) = page {
                 let value = self.data.clone().filter(|_| tool.action_type == "extract");
@@ -173,6 +177,11 @@ impl<'a> Call<'a> {
             let entry = session.log.begin_at(step.began, step.action_type, &target, &self.client.actor, details);
             step.entry = Some((session.clone(), entry));
         }
+    }
+
+    /// The log hides a single character unless it is told this.
+    pub fn log_key(&mut self, key: &str) {
+        self.plain_key = Some(key.into());
     }
 
     pub fn say(&mut self, line: impl Into<String>) {

@@ -63,7 +63,7 @@ pub struct PageFacts {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opener: Option<Opener>,
     /// The elements that it used, each with its Playwright `locator`.
-    #[schema(value_type = Vec<HashMap<String, String>>)]
+    #[schema(value_type = Vec<HashMap<String, Value>>)]
     pub elements: Vec<Located>,
     /// What an extraction read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -200,9 +200,9 @@ impl Entry {
     pub(crate) fn set_page(&mut self, mut page: PageFacts) {
         page.url = self.log.clean_text(&page.url);
         page.value.iter_mut().for_each(|value| self.log.clean(value));
-        for Located { target, locator, .. } in &mut page.elements {
+        for Located { target, locator, chosen, .. } in &mut page.elements {
             *target = self.log.clean_text(target);
-            self.log.secrets.hide(locator);
+            chosen.iter_mut().chain([locator]).for_each(|text| self.log.secrets.hide(text));
         }
         self.action.page = Some(page);
     }

@@ -33,6 +33,7 @@ struct Field {
 struct Selection {
     element: Described,
     outcome: Outcome,
+    chosen: Vec<String>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -124,7 +125,8 @@ impl Tab {
             self.update(|state| state.held_up = false);
             self.attempt_in_open_frame::<Selection>(&world, "selectOptions", (element.id, options)).await
         };
-        let Selection { element, outcome } = self.persist("select in", target, select).await?;
+        let Selection { element, outcome, chosen } = self.persist("select in", target, select).await?;
+        self.note_choice(chosen);
         for option in options.iter().filter(|_| outcome == Outcome::Scripted) {
             self.click_option(target, option).await?;
         }

@@ -142,7 +142,7 @@ impl Tab {
     /// For the log. `None` if the page cannot say now, or Playwright could not reach it.
     pub async fn locate(self: &Arc<Self>, subject: &Subject) -> Option<Located> {
         let (locator, tag) = self.glance(self.locator(subject.element(), Wording::Quick)).await??;
-        Some(Located { target: subject.label(), verb: "use".into(), locator, tag })
+        Some(Located { target: subject.label(), verb: "use".into(), locator, tag, chosen: Vec::new() })
     }
 
     /// The best locator for the element at the point, and its box.

@@ -19,6 +19,9 @@ pub struct Located {
     /// Code that follows `page.`.
     pub locator: String,
     pub tag: String,
+    /// The options that a `<select>` was given, as Playwright would name them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chosen: Vec<String>,
 }
 
 /// Matches `Located` in web/injected/src/driver/locate.ts.
@@ -36,17 +39,21 @@ pub(crate) enum Wording<'a> {
     Quick,
     /// What Playwright's own generator says.
     Best,
-    /// The selector that found it, which may match others too.
-    Selector(&'a str),
+    /// For an assertion: the selector that found it, if one did, which may match others too.
+    Read(Option<&'a str>),
 }
 
 impl Tab {
     /// In its own document.
     async fn own_locator(&self, element: Element, wording: Wording<'_>) -> Result<Option<(String, String)>> {
         let world = self.world_of(element)?;
-        let selector = if let Wording::Selector(selector) = wording { Some(selector) } else { None };
+        let (selector, purpose) = match wording {
+            Wording::Quick => (None, "use"),
+            Wording::Best => (None, "best"),
+            Wording::Read(selector) => (selector, "read"),
+        };
         loop {
-            match self.call(&world, "locate", (element.id, selector, matches!(wording, Wording::Best))).await? {
+            match self.call(&world, "locate", (element.id, selector, purpose)).await? {
                 Answer::Found { locator, tag } => return Ok(Some((locator, tag))),
                 Answer::OutOfReach => return Ok(None),
                 Answer::NeedsLocators => self.load_locators(&world).await?,
@@ -69,10 +76,9 @@ impl Tab {
     pub(crate) async fn note_use(&self, verb: &str, target: &Target, element: Element) -> Result<()> {
         let wording = match &target.kind {
             // A locator by its own text would make an assertion about that text circular.
-            Kind::Selector(selector) if verb == "read" => {
-                Wording::Selector(selector.rsplit(ENTER_FRAME).next().unwrap_or_default())
-            }
-            Kind::CssOrWords if verb == "read" => Wording::Selector(&target.source),
+            Kind::Selector(selector) if verb == "read" => Wording::Read(selector.rsplit(ENTER_FRAME).next()),
+            Kind::CssOrWords if verb == "read" => Wording::Read(Some(&target.source)),
+            _ if verb == "read" => Wording::Read(None),
             _ => Wording::Quick,
         };
         let is_noted = |(known, located): &(Element, Located)| *known == element && located.verb == verb;
@@ -81,13 +87,19 @@ impl Tab {
         }
         match self.locator(element, wording).await {
             Ok(Some((locator, tag))) => {
-                let located = Located { target: target.source.clone(), verb: verb.into(), locator, tag };
+                let located =
+                    Located { target: target.source.clone(), verb: verb.into(), locator, tag, chosen: Vec::new() };
                 self.update(|state| state.used.push((element, located)));
             }
             Err(stuck @ (Error::Frozen | Error::StillLoading(_))) => return Err(stuck),
             Ok(None) | Err(_) => {}
         }
         Ok(())
+    }
+
+    /// Of the `<select>` that was used last.
+    pub(crate) fn note_choice(&self, chosen: Vec<String>) {
+        self.update(|state| state.used.last_mut().map(|(_, select)| select.chosen = chosen));
     }
 
     /// The elements that actions have used since this was last called, in order.

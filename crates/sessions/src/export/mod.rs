@@ -3,13 +3,17 @@
 mod script;
 mod statements;
 
-use onebrowser_store::ActionPage;
+use std::time::{Duration, Instant};
 
+use onebrowser_store::ActionPage;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use self::script::Script;
+use crate::live::journal;
 use crate::{Action, ActionStatus, Hub};
+
+const REREAD_PAUSE: Duration = Duration::from_millis(250);
 
 /// The part of a log to export.
 #[derive(Debug, Deserialize, IntoParams)]
@@ -43,10 +47,22 @@ fn index_of(actions: &[Action], field: &'static str, wanted: &str) -> Result<usi
 }
 
 impl Hub {
+    /// A person's last click or typing stays open for a moment, in case more of it follows.
+    async fn settled_log(&self, id: &str) -> onebrowser_store::Result<Vec<Action>> {
+        let deadline = Instant::now() + journal::TYPING_GAP * 2;
+        let is_open = |action: &Action| action.actor == journal::ACTOR && action.status == ActionStatus::Running;
+        loop {
+            let (actions, _) = self.actions(id, ActionPage { of_type: None, offset: 0, limit: u32::MAX }).await?;
+            if !actions.iter().any(is_open) || Instant::now() > deadline {
+                return Ok(actions);
+            }
+            tokio::time::sleep(REREAD_PAUSE).await;
+        }
+    }
     /// The source of a test file, valid as JavaScript and as TypeScript.
     pub async fn export(&self, id: &str, excerpt: Excerpt) -> Result<String, ExportError> {
         self.describe(id).await?.ok_or(ExportError::NoSession)?;
-        let (mut actions, _) = self.actions(id, ActionPage { of_type: None, offset: 0, limit: u32::MAX }).await?;
+        let mut actions = self.settled_log(id).await?;
         let mut downloads = self.downloads(id).await?;
         let from = excerpt.from.map(|from| index_of(&actions, "from", &from)).transpose()?.unwrap_or(0);
         let end = excerpt.to.map(|to| index_of(&actions, "to", &to)).transpose()?.map_or(actions.len(), |to| to + 1);

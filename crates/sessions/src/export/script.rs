@@ -109,6 +109,14 @@ impl Script {
         text.split(MASK).map(quote).collect::<Vec<_>>().join(&format!(" + ({secret}) + "))
     }
 
+    /// Where the page repeated a password, in a text or a locator, the log has hidden that too.
+    fn restore_echoes(&self, statement: &mut String) {
+        let password = self.secrets.iter().rfind(|(_, variable)| variable.contains("PASSWORD"));
+        if let Some((_, variable)) = password.filter(|_| !statement.starts_with("//")) {
+            *statement = statement.replace(MASK, &format!("' + process.env.{variable} + '"));
+        }
+    }
+
     fn step_at(&mut self, at: Option<usize>) -> Option<&mut Step> {
         self.steps.iter_mut().rfind(|step| Some(step.at) == at)
     }
@@ -161,7 +169,8 @@ impl Script {
         let (page, opening) = self.page_for(facts, details["url"].is_string(), causes);
         let answers_chooser = action.r#type == "file_upload" && facts.elements.is_empty();
         let chooser = answers_chooser.then(|| self.listen(cause, Some(&page), "filechooser")).flatten();
-        let statements = Statements::write(self, &page, action, facts, chooser);
+        let mut statements = Statements::write(self, &page, action, facts, chooser);
+        statements.iter_mut().for_each(|statement| self.restore_echoes(statement));
         self.steps.push(Step { at, page, opening, statements, ..Step::default() });
         // One event gives one download.
         if let Some(download) = downloads.iter().find(|download| causes.of(download.timestamp) == Some(at))

@@ -29,8 +29,10 @@ const COVERED: [&str; 18] = [
     "resize",
     "emulate_media",
 ];
-/// A person's click on one of these is about the place, not the element.
+/// A person's click on one of these, or on a slider, is about the place, not the element.
 const SURFACES: [&str; 7] = ["html", "body", "main", "section", "form", "canvas", "video"];
+/// These have no `innerText`.
+const DRAWN: [&str; 5] = ["svg", "g", "text", "tspan", "textPath"];
 /// Playwright's own, for an assertion.
 const ASSERTION_MS: u64 = 5000;
 
@@ -177,7 +179,9 @@ impl<'a> Statements<'a> {
 
     fn click(&mut self) -> Option<()> {
         let verb = if self.details["doubleClick"] == true { "dblclick" } else { "click" };
-        let is_enough = |element: &&Located| self.details["x"].is_null() || !SURFACES.contains(&element.tag.as_str());
+        let is_surface =
+            |element: &Located| SURFACES.contains(&element.tag.as_str()) || element.target.starts_with("slider");
+        let is_enough = |element: &&Located| self.details["x"].is_null() || !is_surface(element);
         match self.element(self.details).filter(is_enough) {
             Some(element) => self.on(element, format!("{verb}({})", options(self.details, &["button", "modifiers"]))),
             None => {
@@ -253,6 +257,10 @@ impl<'a> Statements<'a> {
     fn press_key(&mut self) -> Option<()> {
         let key = match word(&self.details["key"]) {
             MASK => self.script.secret(&self.action.id, "key"),
+            // Playwright's keyboard has no such key.
+            key if !key.is_ascii() && key.chars().count() == 1 => {
+                return self.on_page(format!("keyboard.type({})", quote(key)));
+            }
             key => quote(&key.parse::<Chord>().map_or(key.into(), |chord| chord.to_string())),
         };
         self.on_page(format!("keyboard.press({key})"))
@@ -260,7 +268,10 @@ impl<'a> Statements<'a> {
 
     fn select(&mut self, control: &'a Located, values: &Value) -> Option<()> {
         if control.tag == "select" {
-            let values: Vec<_> = items(values).map(|value| quote(word(value))).collect();
+            let values: Vec<_> = match &control.chosen[..] {
+                [] => items(values).map(|value| quote(word(value))).collect(),
+                chosen => chosen.iter().map(|name| quote(name)).collect(),
+            };
             let values = if let [only] = &values[..] { only.clone() } else { list(values.into_iter()) };
             return self.on(control, format!("selectOption({values})"));
         }
@@ -318,7 +329,8 @@ impl<'a> Statements<'a> {
                 one => known_part(one),
             };
             let matcher = if is_partial { "toContainText" } else { "toHaveText" };
-            return self.assert(locator, matcher, &[&expected, "{ useInnerText: true }"]);
+            let how = if DRAWN.contains(&tag.as_str()) { "" } else { "{ useInnerText: true }" };
+            return self.assert(locator, matcher, &[&expected, how]);
         }
         let each: Vec<_> = match value {
             Some(Value::Array(all)) => {
@@ -326,8 +338,8 @@ impl<'a> Statements<'a> {
             }
             one => vec![(locator.clone(), one.unwrap_or(&Value::Null))],
         };
-        each.into_iter().filter(|(_, value)| !was_clipped(value)).try_for_each(|(locator, value)| {
-            let expected = self.script.text(word(value), &locator);
+        each.into_iter().filter(|(_, value)| !was_clipped(value) && **value != MASK).try_for_each(|(locator, value)| {
+            let expected = quote(word(value));
             match attribute {
                 Some(name) if value.is_null() => self.assert(&locator, "not.toHaveAttribute", &[&quote(name)]),
                 Some(name) => self.assert(&locator, "toHaveAttribute", &[&quote(name), &expected]),

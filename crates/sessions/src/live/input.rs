@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
 use tokio::time::{sleep, timeout_at};
 
-use super::journal::name;
+use super::journal::{name, pixel};
 use super::messages::{File, Input, Update};
 use super::viewer::Person;
 use crate::error::{Error, Result, refuse};
@@ -171,7 +171,7 @@ impl Hands {
                 self.person.journal.click(subject, press);
             } else {
                 let onto = name(self.hand.tab.subject(Spot::At(end)).await.as_ref());
-                let details = json!({ "endTarget": onto, "start": start, "end": end });
+                let details = json!({ "endTarget": onto, "start": pixel(start), "end": pixel(end) });
                 self.person.journal.note("drag", &name(subject.as_ref()), details);
             }
         }

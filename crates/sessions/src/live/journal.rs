@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use onebrowser_page::{Button, Press, Subject, Tab};
+use onebrowser_page::{Button, Point, Press, Subject, Tab};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -11,9 +11,9 @@ use crate::Session;
 use crate::log::{Entry, PageFacts};
 use crate::secrets::MASK;
 
-const ACTOR: &str = "person";
+pub(crate) const ACTOR: &str = "person";
 const DOUBLE_CLICK_GAP: Duration = Duration::from_millis(500);
-const TYPING_GAP: Duration = Duration::from_secs(2);
+pub(crate) const TYPING_GAP: Duration = Duration::from_secs(2);
 
 /// An entry that the next input may still add to.
 struct Open {
@@ -38,6 +38,11 @@ pub(super) struct Journal {
 
 pub(super) fn name(subject: Option<&Subject>) -> String {
     subject.map_or("page".into(), Subject::label)
+}
+
+/// A scaled view gives long fractions.
+pub(super) fn pixel(Point { x, y }: Point) -> Value {
+    json!({ "x": x.round() as i64, "y": y.round() as i64 })
 }
 
 impl Journal {
@@ -116,7 +121,7 @@ impl Journal {
         let Some(Open { mut entry, subject, kind, last_input }) = self.open.lock().take() else { return };
         let details = match kind {
             Kind::Click(Press { point, button, count, modifiers, .. }) => {
-                let mut details = json!(point);
+                let mut details = pixel(point);
                 let unusual = [
                     ("button", json!(button), button != Button::Left),
                     ("doubleClick", json!(true), count > 1),

@@ -2,7 +2,7 @@
 
 mod errands;
 mod input;
-mod journal;
+pub(crate) mod journal;
 mod messages;
 mod picker;
 mod viewer;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use onebrowser_page::{self as page, Chord, Tab, Typing};
+use onebrowser_page::{self as page, Chord, Spot, Tab, Typing};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -93,6 +93,9 @@ impl Tool for PressKey {
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let chord: Chord = self.key.parse()?;
         let tab = call.tab().await?;
+        if chord.is_character() && tab.subject(Spot::Focus).await.is_some_and(|focus| !focus.is_secret()) {
+            call.log_key(&self.key);
+        }
         call.act(&tab, async { tab.press(&chord).await.map(|()| String::new()) }).await
     }
 }

@@ -1,7 +1,8 @@
 // Names an element as a Playwright test would. It runs before every action, so the usual cases do without
 // Playwright's own generator, which is large to load and slow on a big page.
 import { beginAriaCaches, endAriaCaches, getAriaRole, getElementAccessibleName } from 'ivya/utils';
-import { squeeze } from './dom';
+import { labelsOf } from './aim';
+import { elementAt, isVisible, squeeze } from './dom';
 import { elementFor, knownAs, nodesLastRead, rootsLastRead } from './identity';
 import { CONTROLS } from './roles';
 import { hideSecrets } from './secrets';
@@ -14,6 +15,9 @@ const MAY_BE_ITEM = 'tr, li, article, [role]';
 
 /** Matches `Answer` in crates/page/src/targeting/locate.rs. */
 export type Located = { found: { locator: string; tag: string } } | 'outOfReach' | 'needsLocators';
+
+/** To use the element, to read it, or to show a person the best locator. */
+type Purpose = 'use' | 'read' | 'best';
 
 function literal(text: string): string {
   return `'${JSON.stringify(text).slice(1, -1).replaceAll('\\"', '"').replaceAll("'", "\\'")}'`;
@@ -69,8 +73,22 @@ function byRole(element: Element): string | undefined {
   return isLarge ? `${locator}.nth(${position})` : undefined;
 }
 
+/** To Playwright, an element with no box of its own shows if what is around it does. */
 function isShown(element: Element): boolean {
-  return element.checkVisibility({ visibilityProperty: true });
+  const isBoxless =
+    element.matches('select option, select optgroup') || getComputedStyle(element).display === 'contents';
+  return isBoxless && element.parentElement
+    ? isShown(element.parentElement)
+    : element.checkVisibility({ visibilityProperty: true });
+}
+
+/** A styled checkbox hides behind its label. Playwright will not click through that, but follows it to the control. */
+function surfaceOf(element: Element): Element {
+  if (!element.matches('input:is([type=checkbox], [type=radio], [type=file])')) return element;
+  const { x, y, width, height } = element.getBoundingClientRect();
+  const hit = elementAt(x + width / 2, y + height / 2);
+  const isPlain = width > 1 && x >= 0 && element.checkVisibility({ opacityProperty: true, visibilityProperty: true });
+  return (hit ? hit === element : isPlain) ? element : (labelsOf(element).find(isVisible) ?? element);
 }
 
 function inClosedRoot(element: Element): boolean {
@@ -82,13 +100,14 @@ function inClosedRoot(element: Element): boolean {
 }
 
 /** With a `selector`, the locator is that one's, and may match other elements too. */
-export function locate(id: number, selector: string | null, thorough: boolean): Located {
+export function locate(id: number, selector: string | null, purpose: Purpose): Located {
   const element = elementFor(id);
   if (inClosedRoot(element)) return 'outOfReach';
   beginAriaCaches();
   try {
-    const quick = selector === null && !thorough ? (byTestId(element) ?? byRole(element)) : undefined;
-    const locator = quick ?? globalThis.onebrowserLocator?.(element, selector);
+    const surface = purpose === 'read' ? element : surfaceOf(element);
+    const quick = selector === null && purpose !== 'best' ? (byTestId(surface) ?? byRole(surface)) : undefined;
+    const locator = quick ?? globalThis.onebrowserLocator?.(surface, selector);
     return locator === undefined ? 'needsLocators' : { found: { locator, tag: element.localName } };
   } finally {
     endAriaCaches();

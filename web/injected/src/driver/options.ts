@@ -12,6 +12,8 @@ const OPTIONS_LISTED = 20;
 interface Selection {
   readonly element: Described;
   readonly outcome: 'chosen' | 'undone' | 'scripted';
+  /** The label of each native option or, where Playwright would take that for another's, its value. */
+  readonly chosen: string[];
 }
 
 /** Options that showed while a list was closed, and so are another's. */
@@ -57,7 +59,7 @@ export function selectOptions(id: number, wanted: string[]): Attempt<Selection> 
   if (!(select instanceof HTMLSelectElement)) {
     const offersOptions = select.matches('[role=combobox], [role=listbox], [aria-haspopup=listbox]');
     return offersOptions
-      ? { ready: { element: describe(select), outcome: 'scripted' } }
+      ? { ready: { element: describe(select), outcome: 'scripted', chosen: [] } }
       : unsuited('is not a <select>, combobox or listbox');
   }
   if (!select.multiple && wanted.length !== 1) return unsuited('takes exactly one option');
@@ -77,9 +79,14 @@ export function selectOptions(id: number, wanted: string[]): Attempt<Selection> 
     if (option.matches(':disabled')) return unsuited('has that option disabled');
     chosen.add(option);
   }
+  const names = [...chosen].map(option =>
+    options.find(one => one.value === option.label || one.label === option.label) === option
+      ? option.label
+      : option.value,
+  );
   select.focus();
   for (const option of options) option.selected = chosen.has(option);
   announceChange(select);
   const isUndone = select.isConnected && options.some(option => option.selected !== chosen.has(option));
-  return { ready: { element: describe(select), outcome: isUndone ? 'undone' : 'chosen' } };
+  return { ready: { element: describe(select), outcome: isUndone ? 'undone' : 'chosen', chosen: names } };
 }
