@@ -6,7 +6,7 @@ use interprocess::local_socket::tokio::prelude::*;
 use onebrowser_cdp::locate;
 use serde_json::json;
 use tempfile::TempDir;
-use tokio::io::{AsyncWriteExt, copy_bidirectional};
+use tokio::io::{AsyncWriteExt, copy, split};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Remote;
@@ -30,7 +30,15 @@ impl Relay {
                 let remote = remote.clone();
                 tokio::spawn(async move {
                     match remote.connect(runs::SOCKET).await {
-                        Ok(mut tunnel) => copy_bidirectional(&mut stream, &mut tunnel).await.map(drop),
+                        Ok(tunnel) => {
+                            // A local socket cannot be half closed, and Playwright waits for its end.
+                            let ((mut from_server, mut to_server), (mut from_run, mut to_run)) =
+                                (split(tunnel), (&stream, &stream));
+                            tokio::select! {
+                                copied = copy(&mut from_server, &mut to_run) => copied.map(drop),
+                                copied = copy(&mut from_run, &mut to_server) => copied.map(drop),
+                            }
+                        }
                         Err(error) => {
                             let failure = json!({ "launchFailed": format!("{error:#}") });
                             stream.write_all(format!("{failure}\0").as_bytes()).await
