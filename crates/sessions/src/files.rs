@@ -77,7 +77,7 @@ impl Files {
 
     /// On the machine of a client whose sessions are elsewhere.
     pub fn without_session(workspace: Option<&Path>, also_allowed: &[PathBuf], state_dir: &Path) -> Self {
-        Self::in_folder("remote", workspace, also_allowed, state_dir)
+        Self::in_folder("remote", workspace, also_allowed, state_dir).taking_flag(true)
     }
 
     /// The `folder` in the state folder serves where there is no workspace.
