@@ -4,10 +4,12 @@ DIST := $(dir $(RELEASE))../dist
 PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.json
 NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-reporter=spec
 LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
+KUBERNETES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-kubernetes
+ON_PROVIDER := ONEBROWSER=$(BINARY) KUBERNETES_BIN=$(KUBERNETES)/bin CHROME=$$(scripts/browser-path shell) node tests/providers/with.mjs
 # These depend on the kind of Chromium, so they run on both.
 PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,fence files forms interruptions pointer profiles settling snapshot))
 
-.PHONY: run test lint bench docs build browsers playground test-llama test-api test-load test-faults test-soak release dist test-dist
+.PHONY: run test lint bench docs build browsers playground test-llama test-api test-providers test-kubernetes test-load test-faults test-soak release dist test-dist
 
 run: build
 	scripts/install-browsers run
@@ -31,6 +33,14 @@ test-soak: LOAD := soak
 test-load test-faults test-soak: release browsers $(PACKAGES)
 	ONEBROWSER=$(RELEASE) node --test --test-reporter=spec tests/load/$(LOAD).test.mjs
 
+test-providers: build browsers $(PACKAGES)
+	for provider in cdp anchor; do $(ON_PROVIDER) $$provider node bench/gauntlet.mjs || exit; done
+
+# Workers against a real control plane. It needs micromamba, and downloads Kubernetes and etcd.
+test-kubernetes: build browsers $(PACKAGES) $(KUBERNETES)/bin/kube-apiserver
+	KUBERNETES_BIN=$(KUBERNETES)/bin $(NODE_TEST) tests/providers/kubernetes.test.mjs
+	$(ON_PROVIDER) kubernetes node bench/gauntlet.mjs
+
 # The chat agent against a real model server. It needs micromamba, and downloads llama.cpp and a model.
 test-llama: build browsers $(PACKAGES) $(LLAMA)/model.gguf
 	LLAMA_SERVER=$(LLAMA)/env/bin/llama-server LLAMA_MODEL=$(LLAMA)/model.gguf $(NODE_TEST) tests/llama/chat.test.mjs
@@ -46,7 +56,7 @@ lint: build $(PACKAGES)
 	npx tsc --project web/playground
 
 bench: release browsers $(PACKAGES)
-	for name in speed wide tests live profiles chat; do CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/$$name.mjs || exit; done
+	for name in speed wide tests live profiles chat remote; do CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/$$name.mjs || exit; done
 
 dist: release
 	rm -rf $(DIST)
@@ -89,3 +99,6 @@ $(LLAMA)/model.gguf:
 	$(LLAMA)/venv/bin/pip install --quiet --requirement tests/llama/requirements.txt
 	$(LLAMA)/venv/bin/python tests/llama/convert.py HuggingFaceTB/SmolLM2-135M-Instruct $@.part
 	mv $@.part $@
+
+$(KUBERNETES)/bin/kube-apiserver:
+	micromamba create --yes --quiet --prefix $(KUBERNETES) --channel conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd

@@ -9,7 +9,7 @@ import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { Sandbox } from '../bench/sandbox.mjs';
+import { provider, Sandbox } from '../bench/sandbox.mjs';
 import { serve } from '../bench/site.mjs';
 
 export const root = path.resolve(import.meta.dirname, '..');
@@ -105,7 +105,7 @@ export class Home {
 
   constructor(env = {}) {
     const inherited = Object.entries(this.#sandbox.env).filter(([name]) => !/DISPLAY$|^ONEBROWSER_(?!LOG)|^(ANTHROPIC|OPENAI)_/.test(name));
-    this.env = { ...Object.fromEntries(inherited), ONEBROWSER_HOME: this.state, ONEBROWSER_CHROME: chromium, ...env };
+    this.env = { ...Object.fromEntries(inherited), ...provider, ONEBROWSER_HOME: this.state, ONEBROWSER_CHROME: chromium, ...env };
   }
 
   static for(context, env) {

@@ -23,6 +23,8 @@ const WRITE_BATCH: usize = 64;
 pub enum Error {
     #[error("the browser has gone")]
     Closed,
+    #[error("the connection to the browser broke off, so it is not known whether that took effect")]
+    Interrupted,
     #[error("the page has gone")]
     Detached,
     #[error("Chromium refused {method}: {message}")]
@@ -46,6 +48,9 @@ impl Event<'_> {
 /// Runs on the reader, so an event has had its effect before any later answer is seen, and no queue can grow.
 type Listener = Arc<dyn Fn(&Event) + Send + Sync>;
 type Answer = Result<Box<RawValue>, Error>;
+type Relay = Arc<dyn Fn(&str) + Send + Sync>;
+/// The messages that wait to be sent.
+pub type Queue = mpsc::UnboundedReceiver<Vec<u8>>;
 
 /// Gets the result or the error, as Chromium sent it. It runs on the reader too.
 type Callback = Box<dyn FnOnce(Result<&RawValue, &RawValue>) + Send>;
@@ -60,18 +65,28 @@ struct Waiter {
     recipient: Recipient,
 }
 
+impl Waiter {
+    fn fail(self, error: Error) {
+        if let Recipient::Awaiting { answer, .. } = self.recipient {
+            let _ = answer.send(Err(error));
+        }
+    }
+}
+
 #[derive(Default)]
 struct Routes {
     last_id: u32,
     waiters: HashMap<u32, Waiter>,
     /// By session id; the browser's own is empty.
     listeners: HashMap<Arc<str>, Listener>,
+    relay: Option<Relay>,
 }
 
 pub struct Connection {
     outgoing: mpsc::UnboundedSender<Vec<u8>>,
     routes: Mutex<Routes>,
     closed: watch::Sender<bool>,
+    interruptions: watch::Sender<()>,
 }
 
 #[derive(Deserialize)]
@@ -103,13 +118,19 @@ struct Refusal {
 }
 
 impl Connection {
+    /// For a transport of the caller's own, which sends what is queued and hands what arrives to [`Self::receive`].
+    pub fn without_transport() -> (Arc<Self>, Queue) {
+        let (outgoing, queue) = mpsc::unbounded_channel();
+        let (closed, interruptions) = Default::default();
+        (Arc::new(Self { outgoing, routes: Mutex::default(), closed, interruptions }), queue)
+    }
+
     /// Speaks Chromium's pipe protocol: JSON messages, each ended by a zero byte.
     pub fn over_pipe(
         mut writer: impl AsyncWrite + Unpin + Send + 'static,
         reader: impl AsyncRead + Unpin + Send + 'static,
     ) -> Arc<Self> {
-        let (outgoing, mut queue) = mpsc::unbounded_channel::<Vec<u8>>();
-        let connection = Arc::new(Self { outgoing, routes: Mutex::default(), closed: watch::Sender::new(false) });
+        let (connection, mut queue) = Self::without_transport();
         tokio::spawn(async move {
             let mut batch = Vec::new();
             while queue.recv_many(&mut batch, WRITE_BATCH).await > 0 {
@@ -150,11 +171,40 @@ impl Connection {
         let _ = self.closed.subscribe().wait_for(|closed| *closed).await;
     }
 
-    fn receive(&self, message: &str) {
+    /// The transport has broken, and another may take its place. Fails every waiter, and drops what was not sent.
+    pub fn interrupt(&self, queue: &mut Queue) {
+        let mut routes = self.routes.lock();
+        let waiters = std::mem::take(&mut routes.waiters);
+        while queue.try_recv().is_ok() {}
+        drop(routes);
+        waiters.into_values().for_each(|waiter| waiter.fail(Error::Interrupted));
+        self.interruptions.send_replace(());
+    }
+
+    /// Resolves at the next interruption, which detaches every session.
+    pub async fn interrupted(&self) {
+        let _ = self.interruptions.subscribe().changed().await;
+    }
+
+    /// From now on, every message but the browser's own goes to `relay`, as it came.
+    pub fn relay(&self, relay: impl Fn(&str) + Send + Sync + 'static) {
+        self.routes.lock().relay = Some(Arc::new(relay));
+    }
+
+    /// Sends a message whose answer will go to the relay.
+    pub fn send_relayed(&self, message: Vec<u8>) {
+        let _ = self.outgoing.send(message);
+    }
+
+    pub fn receive(&self, message: &str) {
         let incoming: Incoming = match serde_json::from_str(message) {
             Ok(incoming) => incoming,
             Err(error) => return tracing::warn!(%error, "unreadable message from Chromium"),
         };
+        let relay = self.routes.lock().relay.clone();
+        if let Some(relay) = relay.filter(|_| !incoming.session_id.is_empty()) {
+            return relay(message);
+        }
         let body = incoming.result.unwrap_or(RawValue::NULL);
         if let Some(method) = incoming.method {
             tracing::trace!(method, "event");
@@ -247,11 +297,7 @@ impl Session {
         let waiters: Vec<_> = routes.waiters.extract_if(|_, waiter| waiter.session == self.id).collect();
         drop(routes);
         drop(listener);
-        for (_, waiter) in waiters {
-            if let Recipient::Awaiting { answer, .. } = waiter.recipient {
-                let _ = answer.send(Err(Error::Detached));
-            }
-        }
+        waiters.into_iter().for_each(|(_, waiter)| waiter.fail(Error::Detached));
     }
 }
 

@@ -6,6 +6,6 @@ mod launch;
 mod locate;
 pub mod protocol;
 
-pub use connection::{Connection, Error, Event, Pending, Session};
+pub use connection::{Connection, Error, Event, Pending, Queue, Session};
 pub use launch::{CustomLaunch, Launch, LaunchError, Process, remove_leftovers};
 pub use locate::{Executable, NoBrowser, locate};

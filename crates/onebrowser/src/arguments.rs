@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand};
+use onebrowser_providers::seconds;
+use onebrowser_providers::worker::WorkerFlags;
 use onebrowser_sessions::{DEFAULT_BUDGET, MOST_KEPT, SMALLEST_BUDGET, Settings, workspace_of};
 
 /// One server that owns the browsers of your tests, editor and AI agents.
@@ -29,7 +31,9 @@ pub enum Command {
     /// Tell the chat agent what to do in the browser
     Chat(crate::chat::ChatFlags),
     /// Run the server in the foreground. Clients start one by themselves when there is none
-    Serve(ServeFlags),
+    Serve(Box<ServeFlags>),
+    /// Run one Chromium for a server on another machine. Worker pods run this
+    Worker(WorkerFlags),
     /// Say whether the server is running, and where. Exits with 3 if it is not
     Status(Output),
     /// Stop the server and close its browsers
@@ -179,6 +183,8 @@ pub struct ServeFlags {
     /// How clients start it.
     #[arg(long, hide = true)]
     pub on_demand: bool,
+    #[command(flatten)]
+    pub providers: onebrowser_providers::Options,
 }
 
 fn existing_folder(path: &str) -> Result<PathBuf, &'static str> {
@@ -199,10 +205,6 @@ pub fn server_url(text: &str) -> Result<url::Origin, &'static str> {
 fn range(text: &str) -> Result<ipnet::IpNet, &'static str> {
     let address = text.parse::<std::net::IpAddr>().map(Into::into);
     address.or_else(|_| text.parse()).map_err(|_| "expected an address, or a range such as 10.1.0.0/16")
-}
-
-fn seconds(count: &str) -> Result<Duration, &'static str> {
-    count.parse().ok().and_then(|count| Duration::try_from_secs_f64(count).ok()).ok_or("expected a number of seconds")
 }
 
 fn days(count: &str) -> Result<Duration, &'static str> {

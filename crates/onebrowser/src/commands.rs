@@ -29,7 +29,13 @@ pub async fn run(command: Command) -> Result<ExitCode> {
         Command::Mcp(flags) => mcp::serve_stdio(link()?, flags.settings()).await?,
         Command::Run(flags) => return crate::run::run(flags).await,
         Command::Chat(flags) => return crate::chat::run(flags).await,
-        Command::Serve(flags) => serve(flags).await?,
+        Command::Serve(flags) => serve(*flags).await?,
+        Command::Worker(flags) => {
+            let stop = onebrowser_platform::shutdown_signal()?;
+            onebrowser_providers::worker::run(flags, chosen_browser().as_deref(), stop)
+                .await
+                .map_err(anyhow::Error::from_boxed)?;
+        }
         Command::Stop if remote::is_chosen() => {
             anyhow::bail!("A remote server can be stopped only on its own machine.")
         }
@@ -163,6 +169,7 @@ async fn serve(flags: ServeFlags) -> Result<()> {
         browser: chosen_browser(),
         hub: HubOptions {
             most_sessions: flags.max_sessions.into(),
+            providers: flags.providers,
             retention: Retention { age: flags.history_days, bytes: u64::from(flags.history_mb) << 20 },
         },
     };

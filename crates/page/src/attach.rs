@@ -142,7 +142,7 @@ impl Tab {
 
     fn record_page(&self, event: &page::Event) {
         self.update(|state| match event {
-            page::Event::FrameNavigated(page::FrameNavigated { frame }) if frame.id == self.id() => {
+            page::Event::FrameNavigated(page::FrameNavigated { frame, .. }) if frame.id == self.id() => {
                 (state.chooser, state.leaving) = (None, false);
                 state.console.turn_page();
                 state.network.turn_page(&frame.loader_id);
@@ -200,7 +200,11 @@ impl Tab {
     }
 
     fn handle_page(&self, session: &Session, event: page::Event) {
-        if let page::Event::FrameNavigated(page::FrameNavigated { frame }) = &event {
+        if let page::Event::FrameNavigated(page::FrameNavigated { frame, r#type }) = &event {
+            // Only in a browser that lacks our switches. The page would come back with elements whose refs are stale.
+            if r#type == "BackForwardCacheRestore" && !self.is_anothers() {
+                self.session.post(page::Reload {});
+            }
             self.note_document(frame);
             if frame.id == self.id() {
                 self.refs.lock().clear();

@@ -5,24 +5,26 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use onebrowser_cdp::protocol::{browser, fetch, runtime, target};
-use onebrowser_cdp::{Event, Launch, LaunchError, Session};
+use onebrowser_cdp::{Connection, Event, Launch, LaunchError, Session};
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::task::JoinHandle;
 
 use crate::context::Presence;
 use crate::unseen::Unseen;
-use crate::{Context, Download, PageChange, Result, Tab};
+use crate::{Context, Download, PageChange, Remote, Result};
 
 pub const NO_PROXY_BYPASS: &str = "<-loopback>";
 
 pub struct Browser {
     pub session: Session,
     /// Downloads arrive here, each named by its id.
-    pub download_dir: PathBuf,
+    pub(crate) download_dir: PathBuf,
+    /// `None` for a process of our own.
+    pub remote: Option<Remote>,
     headed: bool,
     contexts: Mutex<HashMap<String, Weak<Context>>>,
-    downloads: Mutex<HashMap<String, Arc<Download>>>,
+    downloads: Mutex<HashMap<String, (Arc<Download>, Weak<Context>)>>,
     pub(crate) unseen: Mutex<Unseen>,
     /// Holds the process, and ends it when the connection closes.
     keeper: Mutex<Option<JoinHandle<()>>>,
@@ -31,10 +33,31 @@ pub struct Browser {
 impl Browser {
     pub async fn launch(launch: &Launch, state_dir: &Path) -> Result<Arc<Self>, LaunchError> {
         let mut process = launch.start(state_dir).await?;
+        let browser = Self::new(&process.connection, process.scratch.join("downloads"), launch.display.is_some(), None);
+        browser.follow_pages();
+        let weak = Arc::downgrade(&browser);
+        *browser.keeper.lock() = Some(tokio::spawn(async move {
+            process.gone().await;
+            process.connection.close();
+            for context in weak.upgrade().map(|browser| browser.contexts()).unwrap_or_default() {
+                context.lose_tabs();
+            }
+            process.end().await;
+        }));
+        Ok(browser)
+    }
+
+    pub(crate) fn new(
+        connection: &Arc<Connection>,
+        download_dir: PathBuf,
+        headed: bool,
+        remote: Option<Remote>,
+    ) -> Arc<Self> {
         let browser = Arc::new(Self {
-            session: process.connection.browser(),
-            download_dir: process.scratch.join("downloads"),
-            headed: launch.display.is_some(),
+            session: connection.browser(),
+            download_dir,
+            remote,
+            headed,
             contexts: Mutex::default(),
             downloads: Mutex::default(),
             unseen: Mutex::default(),
@@ -46,24 +69,21 @@ impl Browser {
                 browser.handle(event);
             }
         });
+        browser
+    }
+
+    pub(crate) fn follow_pages(&self) {
         let pages = json!([{ "type": "page" }]);
-        browser.session.post(target::SetDiscoverTargets { discover: true, filter: Some(pages.clone()) });
-        browser.session.post(target::SetAutoAttach {
-            auto_attach: true,
-            wait_for_debugger_on_start: true,
-            flatten: true,
-            filter: Some(pages),
-        });
-        let weak = Arc::downgrade(&browser);
-        *browser.keeper.lock() = Some(tokio::spawn(async move {
-            process.gone().await;
-            process.connection.close();
-            for context in weak.upgrade().map(|browser| browser.contexts()).unwrap_or_default() {
-                context.lose_tabs();
-            }
-            process.end().await;
-        }));
-        Ok(browser)
+        self.session.post(target::SetDiscoverTargets { discover: true, filter: Some(pages.clone()) });
+        // That would hold up every new page, whoever opens it.
+        if !self.is_guest() {
+            self.session.post(target::SetAutoAttach {
+                auto_attach: true,
+                wait_for_debugger_on_start: true,
+                flatten: true,
+                filter: Some(pages),
+            });
+        }
     }
 
     /// From now on no page of any context can load a `file:` URL, whoever drives it.
@@ -78,6 +98,14 @@ impl Browser {
 
     pub fn is_alive(&self) -> bool {
         !self.session.connection().is_closed()
+    }
+
+    /// Why the browser has gone, in whole sentences, unless it is still there or we have let go of it.
+    pub fn loss(&self) -> Option<&str> {
+        match &self.remote {
+            Some(remote) => remote.loss(),
+            None => (!self.is_alive()).then_some("Its browser crashed or was killed."),
+        }
     }
 
     /// With a proxy, no request goes direct, not even one to loopback.
@@ -97,7 +125,7 @@ impl Browser {
         self.register(id, Presence::Absent)
     }
 
-    fn register(self: &Arc<Self>, id: String, presence: Presence) -> Arc<Context> {
+    pub(crate) fn register(self: &Arc<Self>, id: String, presence: Presence) -> Arc<Context> {
         let context = Arc::new(Context::new(self.clone(), id.clone(), presence));
         let mut contexts = self.contexts.lock();
         contexts.retain(|_, context| context.strong_count() > 0);
@@ -105,12 +133,17 @@ impl Browser {
         context
     }
 
+    /// Our folder for downloads, on the browser's own machine.
+    pub fn download_path(&self) -> String {
+        self.remote.as_ref().map_or_else(|| self.download_dir.to_string_lossy().into(), Remote::download_dir)
+    }
+
     /// The command that sends a context's downloads to our folder.
     pub fn download_behavior(&self, context_id: &str) -> browser::SetDownloadBehavior {
         browser::SetDownloadBehavior {
             behavior: "allowAndName",
-            browser_context_id: context_id.into(),
-            download_path: self.download_dir.to_string_lossy().into(),
+            browser_context_id: self.name_of(context_id),
+            download_path: self.download_path(),
             events_enabled: true,
         }
     }
@@ -133,11 +166,11 @@ impl Browser {
         self.context(context_id).is_some_and(|context| context.has_tenant())
     }
 
-    fn contexts(&self) -> Vec<Arc<Context>> {
+    pub(crate) fn contexts(&self) -> Vec<Arc<Context>> {
         self.contexts.lock().values().filter_map(Weak::upgrade).collect()
     }
 
-    fn context(&self, id: &str) -> Option<Arc<Context>> {
+    pub(crate) fn context(&self, id: &str) -> Option<Arc<Context>> {
         self.contexts.lock().get(id)?.upgrade()
     }
 
@@ -147,7 +180,10 @@ impl Browser {
             Some(target::Event::Detached(detached)) => {
                 self.contexts().iter().for_each(|context| context.remove_tab(&detached.session_id));
             }
-            Some(target::Event::Created(created)) => self.note_page(PageChange::Opened, created.target_info),
+            Some(target::Event::Created(created)) => {
+                self.attach_as_guest(&created.target_info);
+                self.note_page(PageChange::Opened, created.target_info);
+            }
             Some(target::Event::InfoChanged(changed)) => self.note_page(PageChange::Changed, changed.target_info),
             Some(target::Event::Destroyed(target::Destroyed { target_id })) => {
                 self.unseen.lock().targets.remove(&target_id);
@@ -162,8 +198,9 @@ impl Browser {
         match browser::Event::parse(event) {
             Some(browser::Event::DownloadWillBegin(begun)) => self.begin_download(begun),
             Some(browser::Event::DownloadProgress(progress)) if progress.state != "inProgress" => {
-                if let Some(download) = self.downloads.lock().remove(&progress.guid) {
-                    download.end(progress.state == "completed", self.download_dir.join(progress.guid));
+                let ended = self.downloads.lock().remove(&progress.guid);
+                if let Some((download, context)) = ended {
+                    tokio::spawn(download.end(context.upgrade(), progress));
                 }
             }
             _ => {}
@@ -171,7 +208,7 @@ impl Browser {
     }
 
     /// A page with a subtype, such as a prerendered one, is no tab.
-    fn context_of(&self, info: &target::TargetInfo) -> Option<Arc<Context>> {
+    pub(crate) fn context_of(&self, info: &target::TargetInfo) -> Option<Arc<Context>> {
         self.context(&info.browser_context_id).filter(|_| info.subtype.is_none() && !self.is_unseen(info))
     }
 
@@ -197,13 +234,21 @@ impl Browser {
     }
 
     fn begin_download(&self, begun: browser::DownloadWillBegin) {
-        let has_frame = |tab: &Arc<Tab>| tab.has_frame(&begun.frame_id);
-        if let Some(tab) = self.contexts().iter().flat_map(|context| context.tabs()).find(has_frame)
-            && !tab.is_anothers()
-        {
-            let download = tab.begin_download(begun.suggested_filename, begun.url);
-            self.downloads.lock().insert(begun.guid, download);
+        for context in self.contexts() {
+            let holder = context.tabs().into_iter().find(|tab| tab.has_frame(&begun.frame_id));
+            if let Some(tab) = holder.or_else(|| context.tab(&self.remote.as_ref()?.opener_of(&begun.frame_id)?))
+                && !tab.is_anothers()
+            {
+                let download = tab.begin_download(begun.suggested_filename, begun.url);
+                return drop(self.downloads.lock().insert(begun.guid, (download, Arc::downgrade(&context))));
+            }
         }
+    }
+
+    /// We will not hear how they end.
+    pub(crate) fn lose_downloads(&self) {
+        let lost = std::mem::take(&mut *self.downloads.lock());
+        lost.values().for_each(|(download, _)| download.fail("the connection to the browser broke off"));
     }
 }
 

@@ -93,6 +93,11 @@ impl Context {
         &self.id
     }
 
+    /// Its id as commands give it.
+    pub fn name(&self) -> Option<String> {
+        self.browser.name_of(&self.id)
+    }
+
     pub fn browser(&self) -> &Arc<Browser> {
         &self.browser
     }
@@ -152,9 +157,10 @@ impl Context {
     }
 
     pub async fn new_tab(&self) -> Result<Arc<Tab>> {
-        let blank = target::CreateTarget { url: "about:blank", browser_context_id: self.id.clone(), hidden: None };
+        let blank = target::CreateTarget { url: "about:blank", browser_context_id: self.name(), hidden: None };
         // Chromium attaches us before it answers.
         let created = self.browser.session.send(blank).await?;
+        self.browser.finish_attaching().await?;
         let too_many = || Error::Invalid(format!("A session holds at most {MOST_TABS} tabs. Close one first."));
         self.tab(&created.target_id).ok_or_else(too_many)
     }
@@ -239,6 +245,7 @@ impl Context {
                 watching: presence == Presence::Watching,
                 opener: opener.clone(),
                 tenant,
+                is_remote: self.browser.remote.is_some(),
             },
         );
         self.tabs.lock().push(tab.clone());
@@ -265,18 +272,30 @@ impl Context {
         }
     }
 
-    pub(crate) fn lose_tabs(&self) {
+    /// Our sessions on its pages have ended, though the pages may still be there.
+    pub(crate) fn drop_tabs(&self) {
         self.outfit.get().iter().for_each(|outfit| outfit.forget_aides());
         let tabs = std::mem::take(&mut *self.tabs.lock());
         tabs.iter().for_each(|tab| tab.mark_closed());
-        for page in self.pages() {
+    }
+
+    pub(crate) fn lose_tabs(&self) {
+        self.drop_tabs();
+        self.lose_pages(|_| true);
+    }
+
+    pub(crate) fn lose_pages(&self, is_gone: impl Fn(&PageInfo) -> bool) {
+        for page in self.pages().into_iter().filter(is_gone) {
             self.note_page(PageChange::Closed, target::TargetInfo { target_id: page.id, ..Default::default() });
         }
     }
 
     /// Closes the tabs and forgets the cookies now, whoever still holds this.
     pub fn close(&self) {
-        self.browser.session.post(target::DisposeBrowserContext { browser_context_id: self.id.clone() });
+        match self.browser.remote.as_ref().filter(|remote| remote.is_for(&self.id)) {
+            Some(remote) => remote.release(),
+            None => self.browser.session.post(target::DisposeBrowserContext { browser_context_id: self.id.clone() }),
+        }
         self.lose_tabs();
         let pages = std::mem::take(&mut *self.tenant_pages.lock());
         drop(pages);

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use onebrowser_cdp::protocol::target;
+use onebrowser_cdp::protocol::{browser, target};
 use tokio::sync::watch;
 
-use crate::{Files, Notice, Tab};
+use crate::{Context, Files, Notice, Tab};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Progress {
@@ -34,13 +34,18 @@ impl Download {
         self.progress()
     }
 
-    pub(crate) fn end(self: Arc<Self>, completed: bool, file: PathBuf) {
-        tokio::task::spawn_blocking(move || {
-            let kept = match self.files.as_ref().filter(|_| completed) {
-                Some(files) => files.keep_download(&file, &self).map_err(|error| error.to_string()),
-                None => Err("the server refused it, or broke it off".into()),
-            };
-            self.progress.send_replace(kept.map_or_else(Progress::Failed, Progress::Saved));
+    pub(crate) fn fail(&self, reason: &str) {
+        self.progress.send_replace(Progress::Failed(reason.into()));
+    }
+
+    pub(crate) async fn end(self: Arc<Self>, context: Option<Arc<Context>>, end: browser::DownloadProgress) {
+        let Some((context, files)) = context.zip(self.files.clone()).filter(|_| end.state == "completed") else {
+            return self.fail("the server refused it, or broke it off");
+        };
+        let file = context.downloaded_file(&end).await;
+        tokio::task::spawn_blocking(move || match file.and_then(|file| files.keep_download(&file, &self)) {
+            Ok(path) => drop(self.progress.send_replace(Progress::Saved(path))),
+            Err(error) => self.fail(&error.to_string()),
         });
     }
 }

@@ -193,7 +193,7 @@ impl Frames {
                 self.by_id.remove(&event.frame_id);
                 self.remove_children(&event.frame_id);
             }
-            page::Event::FrameNavigated(page::FrameNavigated { frame: committed }) => {
+            page::Event::FrameNavigated(page::FrameNavigated { frame: committed, .. }) => {
                 self.remove_children(&committed.id);
                 let frame = self.place(&committed.id, session);
                 frame.parent = committed.parent_id.or(frame.parent.take());

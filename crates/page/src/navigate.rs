@@ -10,6 +10,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use crate::frames::Frame;
+use crate::remote::serve_file;
 use crate::script::ping;
 use crate::tab::State;
 use crate::{Error, Result, Tab, text};
@@ -247,9 +248,15 @@ impl Tab {
             });
         }
         let files = self.read(|state| state.files.clone());
-        let may_load = |url: Url| url.to_file_path().is_ok_and(|path| files.is_some_and(|files| files.may_load(&path)));
+        let file_of = |url: Url| url.to_file_path().ok().filter(|_| url.scheme() == "file");
+        let may_load = |url: Url| file_of(url).is_some_and(|path| files.is_some_and(|files| files.may_load(&path)));
         if request.url.starts_with("file:") && !Url::parse(&request.url).is_ok_and(may_load) {
             return session.post(fetch::Fail { request_id, error_reason: "AccessDenied" });
+        }
+        if self.is_remote
+            && let Some(path) = Url::parse(&request.url).ok().and_then(file_of)
+        {
+            return drop(tokio::spawn(serve_file(session.clone(), request_id, path)));
         }
         let response_error_reason =
             response_error_reason.or((response_status_code == 407).then(|| "ProxyRefused".into()));

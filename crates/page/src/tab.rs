@@ -123,6 +123,7 @@ pub(crate) struct Beginning {
     pub outfit: Arc<OnceLock<Outfit>>,
     pub watching: bool,
     pub tenant: Option<Arc<TenantPage>>,
+    pub is_remote: bool,
 }
 
 pub struct Tab {
@@ -131,6 +132,8 @@ pub struct Tab {
     opener: Weak<Tab>,
     pub opened_at: SystemTime,
     pub(crate) tenant: Option<Arc<TenantPage>>,
+    /// Its browser cannot see our files.
+    pub(crate) is_remote: bool,
     /// Its context's.
     pub(crate) outfit: Arc<OnceLock<Outfit>>,
     pub(crate) circle: Arc<Circle>,
@@ -144,7 +147,7 @@ pub struct Tab {
 
 impl Tab {
     pub(crate) fn attach(session: Session, id: String, beginning: Beginning) -> Arc<Self> {
-        let Beginning { opener, files, viewport, outfit, watching, tenant } = beginning;
+        let Beginning { opener, files, viewport, outfit, watching, tenant, is_remote } = beginning;
         let opener = opener.as_ref();
         let state = State {
             frames: Frames::new(&id, &session),
@@ -181,6 +184,7 @@ impl Tab {
         let tab = Arc::new(Self {
             id,
             tenant,
+            is_remote,
             session,
             opened_at: SystemTime::now(),
             opener: opener.map(Arc::downgrade).unwrap_or_default(),

@@ -58,7 +58,7 @@ impl Browser {
 impl Context {
     pub(crate) async fn unseen_page(&self) -> Result<(UnseenPage, Session)> {
         let (browser, id, (sender, created)) = (self.browser(), self.id().to_owned(), oneshot::channel());
-        let create = target::CreateTarget { url: "about:blank", browser_context_id: id.clone(), hidden: Some(true) };
+        let create = target::CreateTarget { url: "about:blank", browser_context_id: self.name(), hidden: Some(true) };
         browser.forward(browser::GetVersion {}, |browser, _| browser.unseen.lock().expected_in = Some(id));
         browser.forward(create, |browser, created| {
             browser.unseen.lock().expected_in = None;

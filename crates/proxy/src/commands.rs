@@ -76,6 +76,7 @@ impl Peer {
             Ok(Ruling::Rewrite(params, amend)) => {
                 self.forward(command, &serde_json::value::to_raw_value(&params).expect("it is JSON"), amend)
             }
+            Ok(Ruling::Later) => {}
             Ok(Ruling::Done) => self.outbox.succeed(&command.ticket, &json!({})),
             Err(reason) => self.outbox.refuse(&command.ticket, &reason),
         }
@@ -89,11 +90,15 @@ impl Peer {
     ) {
         let (peer, counted) = (self.clone(), self.unanswered.clone());
         let makes_context = method == "Target.createBrowserContext";
+        let awaits_attachment = method == "Target.createTarget" && self.browser.is_guest();
         session.forward(method, params, move |answer| {
             drop(counted);
             match (answer, amend) {
                 (Ok(result), Some(amend)) => {
                     let mut result = cdp::json::parse(result.get()).unwrap_or_default();
+                    if awaits_attachment {
+                        return peer.answer_when_attached(ticket, result, amend);
+                    }
                     amend(&peer, &mut result);
                     if makes_context {
                         return peer.answer_when_signed_in(ticket, result);

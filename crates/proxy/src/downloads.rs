@@ -6,6 +6,7 @@ use std::sync::Arc;
 use onebrowser_cdp::Event;
 use onebrowser_cdp::protocol::browser;
 use serde_json::{Value, json};
+use tokio::fs;
 
 use crate::peer::Peer;
 
@@ -41,14 +42,18 @@ impl Peer {
         else {
             return true;
         };
-        let from = self.browser.download_dir.join(&progress.guid);
-        let to = folder.join(if by_id { progress.guid } else { sanitize_filename::sanitize(suggested) });
+        let Some(context) = self.home().map(|home| home.context.clone()) else { return true };
+        let to = folder.join(if by_id { progress.guid.clone() } else { sanitize_filename::sanitize(suggested) });
         let (peer, name, mut params) =
             (self.clone(), name.to_owned(), serde_json::from_str::<Value>(raw.params).unwrap_or_default());
-        tokio::task::spawn_blocking(move || {
-            let moved = std::fs::create_dir_all(folder)
-                .and_then(|()| std::fs::copy(&from, &to))
-                .and_then(|_| std::fs::remove_file(from));
+        tokio::spawn(async move {
+            let moved = async {
+                let from = context.downloaded_file(&progress).await?;
+                fs::create_dir_all(folder).await?;
+                fs::copy(&from, &to).await?;
+                fs::remove_file(from).await
+            }
+            .await;
             params["filePath"] = json!(to);
             params["state"] = if moved.is_ok() { "completed" } else { "canceled" }.into();
             peer.outbox.event(&name, "Browser.downloadProgress", &params.to_string());

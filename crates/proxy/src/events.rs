@@ -42,6 +42,9 @@ impl Peer {
     }
 
     fn passes_target(self: &Arc<Self>, name: &str, session: &Session, event: target::Event) -> bool {
+        if let target::Event::Created(created) = &event {
+            self.attach_if_followed(name, &created.target_info);
+        }
         match event {
             target::Event::Attached(attached) if self.browser.is_unseen(&attached.target_info) => {
                 session.post(target::DetachFromTarget { session_id: attached.session_id });

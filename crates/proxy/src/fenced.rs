@@ -83,7 +83,7 @@ impl Peer {
             // Libraries name a folder of their own machine as they connect, so this cannot be refused.
             "Browser.setDownloadBehavior" | "Page.setDownloadBehavior" => {
                 params = command.parse()?;
-                params["downloadPath"] = json!(self.browser.download_dir);
+                params["downloadPath"] = self.browser.download_path().into();
                 if params["behavior"] != "deny" {
                     params["behavior"] = if domain == "Page" { "allow" } else { "allowAndName" }.into();
                 }

@@ -6,6 +6,7 @@ mod commands;
 mod downloads;
 mod events;
 mod fenced;
+mod guest;
 mod manners;
 mod outbox;
 mod peer;

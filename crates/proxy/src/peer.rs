@@ -48,6 +48,8 @@ pub(crate) struct Attachment {
     pub target_id: String,
     pub context_id: String,
     pub is_browser: bool,
+    /// The type of target that we attach it to, where we stand in for auto-attach.
+    pub follows: Option<&'static str>,
     /// The page that the target is, or is part of.
     pub page_id: Option<String>,
     /// Set in the client's own contexts.
@@ -63,6 +65,7 @@ impl Attachment {
             session,
             parent: parent.into(),
             is_browser: info.r#type == "browser",
+            follows: None,
             page_id: (info.r#type == "page").then(|| info.target_id.clone()),
             frames: HashSet::from([info.target_id.clone()]),
             target_id: info.target_id,
@@ -163,6 +166,7 @@ pub async fn serve(
         () = write => {}
         () = peer.leaving.cancelled() => {}
         () = peer.browser.session.connection().closed() => {}
+        () = peer.browser.session.connection().interrupted() => {}
         () = peer.outbox.overflowed.cancelled() => tracing::warn!("a CDP client was cut off: it did not read its messages"),
     }
     peer.leave();

@@ -18,6 +18,8 @@ pub(crate) enum Ruling {
     Rewrite(Value, Option<Amend>),
     /// Answered by us, with an empty result.
     Done,
+    /// Whoever ruled so will answer.
+    Later,
 }
 
 fn amended(params: Value, amend: impl FnOnce(&Arc<Peer>, &mut Value) + Send + 'static) -> Ruling {
@@ -77,6 +79,11 @@ impl Peer {
     }
 
     fn check_files(&self, files: &Value) -> Result<(), String> {
+        if self.browser.remote.is_some() && files.get(0).is_some() {
+            return Err(
+                "This browser is on another machine, where a path means nothing. Pass the file's contents".into()
+            );
+        }
         files
             .as_array()
             .into_iter()
@@ -116,6 +123,11 @@ impl Peer {
         if params.get("browserContextId").is_none() {
             let home = self.home().ok_or("Name a browser context: the shared browser's default one is nobody's")?;
             params["browserContextId"] = home.context.id().into();
+        }
+        if let Some(params) = params.as_object_mut()
+            && params["browserContextId"].as_str().is_some_and(|id| self.browser.name_of(id).is_none())
+        {
+            params.remove("browserContextId");
         }
         Ok(params)
     }
@@ -165,8 +177,11 @@ impl Peer {
             {
                 return Err("Only flat sessions are supported: pass `flatten: true`".into());
             }
+            "Target.setAutoAttach" if command.to_browser && self.browser.is_guest() => {
+                self.follow_targets(command, &params)
+            }
             "Browser.setDownloadBehavior" => match self.in_default_context(params)? {
-                params if self.is_home(&named(&params, "browserContextId")) => {
+                params if params["browserContextId"].as_str().is_none_or(|id| self.is_home(id)) => {
                     checked(self.redirect_downloads(&params)?)
                 }
                 params => checked(params),

@@ -83,7 +83,7 @@ pub async fn serve(state: StateDir, options: Options, on_ready: impl FnOnce(&str
         },
     };
     let address = tcp.local_addr()?;
-    let hub = Hub::start(state.path(), options.hub).await;
+    let hub = Hub::start(state.path(), options.hub.clone()).await;
     let hub = hub.with_context(|| format!("Could not open the database in {:?}", state.path()))?;
     tokio::spawn(hub.clone().keep_pruning());
     let server = Arc::new(Server {

@@ -101,9 +101,10 @@ impl Account {
         let state = StateDir::at(&owner.state.folder_of(name))?;
         let fence = Fence::new(options.address_rule.clone(), options.browser.clone(), stopping.clone());
         let vault = owner.hub.profiles.vault.for_user(name, state.path());
-        let limits = HubOptions { most_sessions: self.max_sessions(&options).into(), retention: options.hub.retention };
-        let hub =
-            Hub::start_with(state.path(), limits, Some(fence), vault).await.context("Could not open its database")?;
+        let limits = HubOptions { most_sessions: self.max_sessions(&options).into(), ..options.hub.clone() };
+        let hub = Hub::start_with(state.path(), limits, Some(fence), vault, Some(&owner.hub))
+            .await
+            .context("Could not open its database")?;
         tokio::spawn(stopping.clone().run_until_cancelled_owned(hub.clone().keep_pruning()));
         let server = Arc::new(Server {
             keys: owner.keys.for_user(name, token_hash, hub.store.clone()),

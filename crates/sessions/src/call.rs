@@ -99,6 +99,9 @@ impl<'a> Call<'a> {
     }
 
     pub async fn answer(mut self, tool: &str, args: Value) -> Reply {
+        for session in self.seat.sessions() {
+            self.cancel.run_until_cancelled(session.context.browser().reachable()).await;
+        }
         self.seat.catch_up(self.client);
         let mut result = self.attempt(tool, &args).await;
         // The browser may have died just before the call, too late for us to have heard.

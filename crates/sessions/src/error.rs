@@ -16,6 +16,8 @@ pub(crate) enum Error {
     Full(usize),
     #[error("You already have {0} sessions, your quota. Close one first.")]
     OverQuota(usize),
+    #[error("Only the server's owner can choose a CDP URL, or a remote provider other than the server's default.")]
+    OwnersProvider,
     #[error("The call was cancelled.")]
     Cancelled,
     #[error(transparent)]
@@ -26,6 +28,8 @@ pub(crate) enum Error {
     NoBrowser(#[from] onebrowser_cdp::NoBrowser),
     #[error(transparent)]
     Launch(#[from] onebrowser_cdp::LaunchError),
+    #[error(transparent)]
+    Provider(#[from] onebrowser_providers::Error),
 }
 
 pub(crate) fn refuse<T>(sentence: impl Into<String>) -> Result<T> {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use onebrowser_cdp::{Launch, LaunchError, locate};
+use onebrowser_cdp::{Launch, LaunchError};
 use onebrowser_page::{Browser, Context};
+use onebrowser_providers::{Provider, Providers};
 use onebrowser_store::Store;
 use onebrowser_store::vault::Vault;
 use parking_lot::Mutex;
@@ -26,14 +27,17 @@ use crate::tenancy::{Phase, Run, Tenancy, Test};
 
 /// Of all workspaces together, whatever each has asked for.
 pub const MOST_KEPT: usize = 100;
+/// Inside the state folder: downloads on their way from a remote browser.
+const ARRIVING: &str = "arriving";
 /// Warming a context takes a core, which the call that has just ended may want for its next step.
 const REFILL_DELAY: Duration = Duration::from_millis(100);
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone)]
 pub struct HubOptions {
     /// The owner's tests do not count, and are never refused.
     pub most_sessions: usize,
     pub retention: Retention,
+    pub providers: onebrowser_providers::Options,
 }
 
 pub struct Hub {
@@ -49,6 +53,7 @@ pub struct Hub {
     pub(crate) metrics: Metrics,
     pub(crate) fence: Option<Arc<Fence>>,
     pool: Pool,
+    pub(crate) providers: Arc<Providers>,
     most_sessions: usize,
     places: Arc<Semaphore>,
     sessions: Mutex<Vec<Arc<Session>>>,
@@ -63,21 +68,26 @@ pub(crate) type Entered = (Membership, Option<String>);
 impl Hub {
     /// The caller holds the state folder's lock.
     pub async fn start(state_dir: &Path, options: HubOptions) -> onebrowser_store::Result<Arc<Self>> {
-        Self::start_with(state_dir, options, None, Vault::new(state_dir)).await
+        Self::start_with(state_dir, options, None, Vault::new(state_dir), None).await
     }
 
-    /// A user's has a fence, and a vault whose key is in the owner's.
+    /// A user's has a fence, a vault whose key is in the owner's, and the owner's providers.
     pub async fn start_with(
         state_dir: &Path,
         options: HubOptions,
         fence: Option<Arc<Fence>>,
         vault: Vault,
+        owner: Option<&Hub>,
     ) -> onebrowser_store::Result<Arc<Self>> {
         let store = Store::open(&state_dir.join("onebrowser.db"))?;
         history::recover(&store).await?;
         let events = Events::new();
         Ok(Arc::new(Self {
             state_dir: state_dir.into(),
+            providers: match owner {
+                Some(owner) => owner.providers.clone(),
+                None => Providers::start(options.providers, store.clone(), state_dir.join(ARRIVING)).await?,
+            },
             store,
             passing_store: Store::in_memory()?,
             retention: options.retention,
@@ -136,7 +146,8 @@ impl Hub {
             .map(|session| client.join(session));
         let Some(membership) = joined else { return self.open(client, Kind::Shared, Mode::Keeping).await };
         let headed = membership.session.is_headed();
-        let note = (headed != client.settings.display.is_some()).then(|| {
+        let is_local = membership.session.provider == Provider::Local;
+        let note = (is_local && headed != client.settings.display.is_some()).then(|| {
             format!(
                 "You have joined this workspace's browser, which another client opened {}.",
                 if headed { "with a window" } else { "headless" }
@@ -151,32 +162,28 @@ impl Hub {
         }
         let place = self.reserve()?;
         let settings = &client.settings;
-        let executable = locate(settings.browser.as_deref(), settings.display.is_some())?;
-        let display = settings.display.clone().filter(|_| !executable.is_headless_shell());
-        let mut note = (display != settings.display)
-            .then(|| "The browser is headless: it is a headless shell, which has no window.".to_owned());
-        let launch = Launch { executable, display, custom: None };
         let named = self.profiles.load_named(settings.profile.as_deref(), mode).await?;
-        let proxy = named.as_ref().and_then(|loadout| loadout.proxy_server());
-        // A workspace's logins are read while the browser starts.
-        let (taken, own) =
-            tokio::join!(self.take_context(&launch, proxy.clone()), self.profiles.load_workspace(client, kind));
-        let context = match taken {
-            Err(Error::Launch(error)) if launch.display.is_some() => {
-                tracing::warn!(%error, "no window");
-                note = Some("The browser is headless: it could not open a window on the display.".into());
-                self.take_context(&Launch { display: None, ..launch }, proxy).await?
+        let provider = self.provider_for(&Default::default(), named.as_deref())?;
+        let start = async {
+            match provider {
+                Provider::Local => {
+                    self.local_context(settings, named.as_ref().and_then(|own| own.proxy_server())).await
+                }
+                _ => Ok((self.remote_context(provider, None, named.as_deref(), None, false).await?, None)),
             }
-            taken => taken?,
         };
-
+        // A workspace's logins are read while the browser starts.
+        let (started, own) = tokio::join!(start, self.profiles.load_workspace(client, kind));
+        let (context, mut note) = started?;
         let own = own.unwrap_or_else(|error| {
             note = Some(format!("This session starts signed out, and will not keep its logins. {error}"));
             None
         });
         let profile = self.profiles.apply(named.or(own).as_deref(), &context).await?;
         let opening = Opening { kind, workspace: settings.workspace.clone(), opened_by: &client.actor };
-        let session = self.admit(Session::new(self, opening, context, Some(place)).on_profile(profile));
+        let mut session = Session::new(self, opening, context, Some(place)).on_profile(profile);
+        session.provider = provider;
+        let session = self.admit(session);
         session.context.set_files(client.files(&session));
         Ok((client.join(&session), note))
     }
@@ -266,7 +273,9 @@ impl Hub {
         let place = counts.then(|| self.places.clone().try_acquire_owned().ok()).flatten();
         // Several were asked for at once, each while there was room.
         let is_over_quota = place.is_none() && self.fence.is_some();
-        let session = Session::new(self, opening, context, place).on_profile(profile);
+        let beside = self.sessions().into_iter().find(|other| Arc::ptr_eq(other.context.browser(), context.browser()));
+        let mut session = Session::new(self, opening, context, place).on_profile(profile);
+        session.provider = beside.map(|other| other.provider).unwrap_or_default();
         *session.tenancy.lock() = Some(Tenancy { phase: Phase::Running, test, run });
         let session = self.admit(session);
         if is_over_quota {
@@ -344,6 +353,9 @@ impl Hub {
         self.sessions().iter().for_each(|session| session.stop("The server was stopped."));
         self.profiles.catch_up(None).await;
         self.pool.close().await;
+        if self.fence.is_none() {
+            self.providers.shut_down().await;
+        }
         self.store.flush().await;
     }
 }

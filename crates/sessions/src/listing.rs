@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use crate::clock::Expiry;
 
 use crate::session::Kind;
-use crate::{Phase, Test};
+use crate::{Phase, Provider, Test};
 
 const LONGEST_TITLE: usize = 100;
 const LONGEST_URL: usize = 300;
@@ -40,6 +40,9 @@ pub struct SessionInfo {
     pub id: String,
     pub status: SessionStatus,
     pub kind: Kind,
+    #[serde(default)]
+    #[schema(required)]
+    pub provider: Provider,
     #[schema(value_type = Option<String>)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workspace: Option<PathBuf>,

@@ -73,7 +73,13 @@ impl Seat {
     pub fn catch_up(&mut self, client: &Client) -> bool {
         let ended: Vec<_> = self.memberships.extract_if(.., |membership| !membership.session.is_open()).collect();
         let lost = ended.iter().any(|membership| membership.session.lost_its_browser());
-        if lost {
+        let remote = ended
+            .iter()
+            .map(|membership| membership.session.context.browser())
+            .filter(|browser| browser.remote.is_some());
+        if let Some(loss) = remote.filter_map(|browser| browser.loss()).next() {
+            self.news.push(format!("{loss} Its pages were lost. A new browser takes its place."));
+        } else if lost {
             self.news
                 .push("The browser crashed or was killed, and its pages were lost. A new one takes its place.".into());
         } else if ended.iter().any(|membership| membership.session.has_tenant()) {
@@ -84,6 +90,16 @@ impl Seat {
         self.home.take_if(|session| !session.is_open());
         self.named.retain(|(_, session)| session.is_open());
         if let Some(closed) = self.current.take_if(|place| place.tab.is_closed() || !place.session.is_open()) {
+            if let Some(tab) =
+                closed.session.context.tab(closed.tab.id()).filter(|tab| !tab.is_closed() && closed.session.is_open())
+            {
+                self.select(client, Place { tab, ..closed });
+                self.news.push(
+                    "The connection to the browser was restored. Your page is as it was, but its refs are stale."
+                        .into(),
+                );
+                return lost;
+            }
             let moved = self.fall_back(client, &closed);
             if ended.is_empty() {
                 self.news.push(format!(

@@ -17,7 +17,6 @@ use tokio_util::sync::CancellationToken;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Hub;
 use crate::clock::Clock;
 use crate::control::Control;
 use crate::events::Events;
@@ -27,11 +26,15 @@ use crate::profiles::SessionProfile;
 use crate::recording::Recorder;
 use crate::secrets::Secrets;
 use crate::tenancy::{Phase, Tenancy, Test};
+use crate::{Hub, Provider};
 
 pub(crate) type ClientId = u64;
 
 /// A headless session outlasts its last client by this much, so that a restarted agent finds its page.
 const EMPTY_GRACE: Duration = Duration::from_secs(5);
+
+/// How long whoever stops a remote session waits for its browser to end. That goes on afterwards.
+const GIVE_BACK_PATIENCE: Duration = Duration::from_secs(5);
 
 /// After this long without use, its status is idle.
 const IDLE_AFTER: Duration = Duration::from_secs(30);
@@ -74,6 +77,7 @@ struct Presence {
 pub struct Session {
     pub id: String,
     pub kind: Kind,
+    pub provider: Provider,
     pub workspace: Option<PathBuf>,
     pub context: Arc<Context>,
     pub closed: CancellationToken,
@@ -113,6 +117,7 @@ impl Session {
             log: ActionLog::new(&id, store.clone(), secrets.clone(), hub.events.clone(), hub.metrics.clone()),
             id,
             kind: opening.kind,
+            provider: Provider::Local,
             workspace: opening.workspace,
             context,
             recording: false,
@@ -216,6 +221,7 @@ impl Session {
     /// Call before each use: it gives a tenant's pages their tabs, and wakes those of a failed test.
     pub async fn make_ready(&self) {
         self.touch();
+        self.context.browser().reachable().await;
         match self.phase() {
             Some(Phase::Kept) => self.context.take_over().await,
             Some(_) => self.context.watch().await,
@@ -232,7 +238,7 @@ impl Session {
     }
 
     pub(crate) fn lost_its_browser(&self) -> bool {
-        !self.context.browser().is_alive()
+        self.context.browser().loss().is_some()
     }
 
     pub fn is_open(&self) -> bool {
@@ -247,6 +253,9 @@ impl Session {
     pub async fn finish(&self) {
         self.flush_recording().await;
         self.close();
+        if let Some(remote) = self.context.browser().remote.as_ref().filter(|remote| remote.is_for(self.context.id())) {
+            let _ = tokio::time::timeout(GIVE_BACK_PATIENCE, remote.given_back.cancelled()).await;
+        }
     }
 
     /// `reason` is a whole sentence. Only the first counts.
@@ -256,9 +265,9 @@ impl Session {
             return;
         }
         let mut info = self.info();
-        match self.lost_its_browser() {
-            true => info.end(SessionStatus::Error, "Its browser crashed or was killed."),
-            false => info.end(SessionStatus::Stopped, reason),
+        match self.context.browser().loss() {
+            Some(loss) => info.end(SessionStatus::Error, loss),
+            None => info.end(SessionStatus::Stopped, reason),
         }
         // First, so that it is never missing from both the open and the stopped ones.
         match self.kind.leaves_record() {
@@ -399,6 +408,7 @@ impl Session {
             id: self.id.clone(),
             status,
             kind: self.kind,
+            provider: self.provider,
             workspace: self.workspace.clone(),
             headed: self.is_headed(),
             opened_by: self.opened_by.clone(),

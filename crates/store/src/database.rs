@@ -12,6 +12,7 @@ const MIGRATIONS: &[M] = &[
     M::up(include_str!("../migrations/sessions.sql")),
     M::up(include_str!("../migrations/threads.sql")),
     M::up(include_str!("../migrations/users.sql")),
+    M::up(include_str!("../migrations/leases.sql")),
 ];
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

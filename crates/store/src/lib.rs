@@ -1,6 +1,7 @@
 //! What outlasts a server, in SQLite. Each module adds the queries of one subject to [`Store`].
 
 mod database;
+mod leases;
 mod sessions;
 mod sign_ins;
 mod threads;

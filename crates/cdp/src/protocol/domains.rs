@@ -24,18 +24,18 @@ pub fn used() -> impl Iterator<Item = &'static super::Usage> {
 pub mod browser {
     use crate::protocol::Done;
 
-    data! { Version { product: String } }
+    data! { Version { product: String, user_agent: String } }
 
     domain! { "Browser"
         commands {
             "getVersion" GetVersion {} -> Version;
             "setDownloadBehavior" SetDownloadBehavior {
-                behavior: &'static str, browser_context_id: String, download_path: String, events_enabled: bool
+                behavior: &'static str, download_path: String, events_enabled: bool; browser_context_id: String
             } -> Done;
         }
         events {
             "downloadWillBegin" DownloadWillBegin { frame_id: String, guid: String, url: String, suggested_filename: String }
-            "downloadProgress" DownloadProgress { guid: String, state: String }
+            "downloadProgress" DownloadProgress { guid: String, state: String, received_bytes: f64 }
         }
     }
 }
@@ -66,6 +66,8 @@ pub mod target {
         NewTarget { target_id: String }
         NewSession { session_id: String }
         Described { target_info: TargetInfo }
+        Targets { target_infos: Vec<TargetInfo> }
+        Contexts { browser_context_ids: Vec<String> }
     }
 
     impl Attached {
@@ -85,7 +87,9 @@ pub mod target {
             "attachToBrowserTarget" AttachToBrowser {} -> NewSession;
             "createBrowserContext" CreateBrowserContext { ; proxy_server: String, proxy_bypass_list: &'static str } -> NewContext;
             "disposeBrowserContext" DisposeBrowserContext { browser_context_id: String } -> Done;
-            "createTarget" CreateTarget { url: &'static str, browser_context_id: String; hidden: bool } -> NewTarget;
+            "createTarget" CreateTarget { url: &'static str; browser_context_id: String, hidden: bool } -> NewTarget;
+            "getBrowserContexts" GetBrowserContexts {} -> Contexts;
+            "getTargets" GetTargets { filter: Value } -> Targets;
             "getTargetInfo" GetTargetInfo { target_id: String } -> Described;
             "closeTarget" CloseTarget { target_id: String } -> Done;
             "detachFromTarget" DetachFromTarget { session_id: String } -> Done;
@@ -166,7 +170,7 @@ pub mod page {
             "frameDetached" FrameDetached { frame_id: String, reason: String }
             "frameRequestedNavigation" RequestedNavigation { frame_id: String, url: String, disposition: String }
             "frameStartedNavigating" StartedNavigating { frame_id: String, url: String, loader_id: String }
-            "frameNavigated" FrameNavigated { frame: Frame }
+            "frameNavigated" FrameNavigated { frame: Frame, r#type: String }
             "navigatedWithinDocument" NavigatedWithinDocument { frame_id: String, url: String }
             "frameStoppedLoading" StoppedLoading { frame_id: String }
             "lifecycleEvent" Lifecycle { frame_id: String, loader_id: String, name: String }
@@ -255,7 +259,7 @@ pub mod dom {
             "resolveNode" ResolveNode { object_group: String; execution_context_id: i64, node_id: i64, backend_node_id: i64 } -> Resolved;
             "performSearch" PerformSearch { query: &'static str } -> Search;
             "getSearchResults" GetSearchResults { search_id: String, from_index: usize, to_index: usize } -> SearchResults;
-            "setFileInputFiles" SetFileInputFiles { files: Vec<String>, backend_node_id: i64 } -> Done;
+            "setFileInputFiles" SetFileInputFiles { files: Vec<String>; backend_node_id: i64, object_id: String } -> Done;
         }
     }
 }
@@ -360,7 +364,7 @@ pub mod fetch {
             "continueRequest" Continue { request_id: String } -> Done;
             "continueResponse" ContinueResponse { request_id: String, response_code: u16, response_headers: Vec<Header> } -> Done;
             "failRequest" Fail { request_id: String, error_reason: &'static str } -> Done;
-            "fulfillRequest" Fulfill { request_id: String, response_code: u16, response_headers: Vec<Header>, body: &'static str } -> Done;
+            "fulfillRequest" Fulfill { request_id: String, response_code: u16, response_headers: Vec<Header>, body: String } -> Done;
         }
         events {
             "authRequired" AuthRequired { request_id: String, frame_id: String, auth_challenge: Challenge }
@@ -381,8 +385,8 @@ pub mod storage {
 
     domain! { "Storage"
         commands {
-            "getCookies" GetCookies { browser_context_id: String } -> Cookies;
-            "setCookies" SetCookies { cookies: Box<RawValue>, browser_context_id: String } -> Done;
+            "getCookies" GetCookies { ; browser_context_id: String } -> Cookies;
+            "setCookies" SetCookies { cookies: Box<RawValue>; browser_context_id: String } -> Done;
             "trackIndexedDBForStorageKey" TrackIndexedDb { storage_key: String } -> Done;
         }
         events {

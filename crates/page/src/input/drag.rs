@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::{Button, Click, Point};
 use crate::frames::World;
-use crate::{Result, Tab, Target};
+use crate::{Error, Result, Tab, Target};
 
 /// Libraries begin a drag only after the pointer has travelled a few pixels, and follow it move by move.
 const NUDGE_PIXELS: f64 = 12.0;
@@ -123,7 +123,19 @@ impl Tab {
         files: &[PathBuf],
         texts: &BTreeMap<String, String>,
     ) -> Result<String> {
-        let aim = self.persist("drop onto", target, |element, this_try| self.aim(element, false, this_try)).await?;
+        let aim_at =
+            |element, this_try| async move { Ok(self.aim(element, false, this_try).await?.map(|aim| (element, aim))) };
+        let (element, aim) = self.persist("drop onto", target, aim_at).await?;
+        if self.is_remote && !files.is_empty() {
+            let world = self.world_of(element)?;
+            self.send_files(&world, files).await?;
+            return match self.unless_leaving(self.call(&world, "dropFiles", (element.id, texts))).await? {
+                Some(false) => {
+                    Err(Error::Obstructed { verb: "drop onto", element: aim.label, obstacle: "takes no files".into() })
+                }
+                _ => Ok(aim.label),
+            };
+        }
         let items: Vec<_> =
             texts.iter().map(|(mime_type, data)| json!({ "mimeType": mime_type, "data": data })).collect();
         self.drop_data(aim.point, json!({ "items": items, "files": files, "dragOperationsMask": COPY_LINK_OR_MOVE }))

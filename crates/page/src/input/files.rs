@@ -44,11 +44,12 @@ impl Tab {
             return Err(Error::Invalid("This file chooser takes only one file.".into()));
         }
         self.update(|state| state.chooser = None);
-        if files.is_empty() {
-            return self.cancel(&chooser).await;
+        if files.is_empty() || self.is_remote {
+            return self.answer_in_page(&chooser, files).await;
         }
         let files = files.iter().map(|file| file.to_string_lossy().into()).collect();
-        self.handled(vec![chooser.session.send(dom::SetFileInputFiles { files, backend_node_id: chooser.node })]).await
+        let choose = dom::SetFileInputFiles { files, backend_node_id: Some(chooser.node), object_id: None };
+        self.handled(vec![chooser.session.send(choose)]).await
     }
 
     async fn chooser_of(&self, element: Element) -> Result<super::Attempt<FileChooser>> {
@@ -63,12 +64,15 @@ impl Tab {
         }))
     }
 
-    async fn cancel(&self, chooser: &FileChooser) -> Result<()> {
+    async fn answer_in_page(&self, chooser: &FileChooser, files: &[PathBuf]) -> Result<()> {
         let world = self.world(&chooser.frame_id).await?;
+        self.send_files(&world, files).await?;
         let handles = Handles::new(&world.session);
         let input = handles
             .resolve(&world, dom::ResolveNode { backend_node_id: Some(chooser.node), ..Default::default() })
             .await;
-        self.call_with(&world, "cancelChooser", vec![Argument::ObjectId(input.ok_or(Error::Navigated)?)]).await
+        let answer =
+            self.call_with::<()>(&world, "answerChooser", vec![Argument::ObjectId(input.ok_or(Error::Navigated)?)]);
+        self.unless_leaving(answer).await.map(drop)
     }
 }

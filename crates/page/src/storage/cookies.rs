@@ -11,7 +11,7 @@ use crate::{Context, Error, Result};
 
 impl Context {
     pub async fn cookies<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
-        let jar = self.browser().session.send(storage::GetCookies { browser_context_id: self.id().into() }).await?;
+        let jar = self.browser().session.send(storage::GetCookies { browser_context_id: self.name() }).await?;
         json::parse(jar.cookies.get()).map_err(|_| Error::Invalid("Chromium's cookies were not understood.".into()))
     }
 
@@ -29,12 +29,7 @@ impl Context {
                 continue;
             }
             let cookies = to_raw_value(&batch).expect("cookies are plain data");
-            match self
-                .browser()
-                .session
-                .send(storage::SetCookies { cookies, browser_context_id: self.id().into() })
-                .await
-            {
+            match self.browser().session.send(storage::SetCookies { cookies, browser_context_id: self.name() }).await {
                 Ok(_) => taken.extend(batch),
                 // One invalid cookie makes it refuse them all.
                 Err(cdp::Error::Refused { .. }) if batch.len() > 1 => {

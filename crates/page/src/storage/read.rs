@@ -95,7 +95,7 @@ impl Context {
                     request_id: paused.request_id,
                     response_code: 200,
                     response_headers,
-                    body: "",
+                    body: String::new(),
                 });
             }
         });

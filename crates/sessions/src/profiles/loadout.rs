@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use onebrowser_page::storage::{Area, Storage};
 use onebrowser_page::{Context, Outfit, Picture, ProxyLogin, Tab};
+use onebrowser_providers::Order;
 use onebrowser_store::vault::{self, Bucket, Catalog, Cookie, Credential, Owner, Proxy, Vault, Viewport};
 use parking_lot::Mutex;
 use tokio::time::timeout;
@@ -54,13 +55,6 @@ impl Profiles {
             None => Default::default(),
         };
         let mut proxy = secrets.proxy.filter(|proxy| proxy.active);
-        if proxy.as_ref().is_some_and(|proxy| proxy.server.is_none()) {
-            return Err(vault::Error::Invalid(format!(
-                "The profile {:?} has an active proxy without a `server`, and a local browser has no proxy of its own. \
-                 Give it one, or turn the proxy off.",
-                owner.name().unwrap_or_default()
-            )));
-        }
         if let Some((fence, server)) = self.fence.as_ref().zip(proxy.as_mut().and_then(|proxy| proxy.server.as_mut())) {
             let unusable = |reason| vault::Error::Invalid(format!("The profile's proxy cannot be used. {reason}"));
             *server = fence.pin_proxy(server).await.map_err(unusable)?;
@@ -111,7 +105,9 @@ impl Hub {
     /// Read once for the whole run.
     pub async fn loadout_for_run(&self, run: &Run) -> vault::Result<Option<Arc<Loadout>>> {
         let Some(name) = &run.options.profile else { return Ok(None) };
-        run.loadout.get_or_try_init(|| self.profiles.load(Owner::named(name), Mode::Reading)).await.cloned().map(Some)
+        let loadout = run.loadout.get_or_try_init(|| self.profiles.load(Owner::named(name), Mode::Reading)).await?;
+        loadout.check_own_proxy()?;
+        Ok(Some(loadout.clone()))
     }
 
     /// For the contexts that a CDP client makes beside a session. They must not get around its proxy.
@@ -123,6 +119,25 @@ impl Hub {
 impl Loadout {
     pub fn proxy_server(&self) -> Option<String> {
         self.proxy.as_ref()?.server.clone()
+    }
+
+    /// For a browser that has no proxies to offer.
+    pub(crate) fn check_own_proxy(&self) -> vault::Result<()> {
+        if self.proxy.as_ref().is_some_and(|proxy| proxy.server.is_none()) {
+            return Err(vault::Error::Invalid(format!(
+                "The profile {:?} has an active proxy without a `server`, and only Anchor Browser has proxies of its \
+                 own. Give it one, or turn the proxy off.",
+                self.owner.name().unwrap_or_default()
+            )));
+        }
+        Ok(())
+    }
+
+    /// What it asks of a remote browser.
+    pub(crate) fn order(&self) -> Order {
+        let name = self.owner.name().filter(|_| self.mode != Mode::Apart);
+        let profile = name.map(|name| (name.to_owned(), self.mode == Mode::Keeping));
+        Order { viewport: self.viewport, proxy: self.proxy.clone(), profile, ..Order::default() }
     }
 
     pub(crate) fn equip(&self, context: &Arc<Context>) -> SessionProfile {

@@ -2,6 +2,7 @@
 import { aim, aimThroughFrame, type Attempt, type Box, boxThroughFrame, scrollTo } from './aim';
 import { conceal, contents, credentialField, fillCredential } from './credentials';
 import { allRoots, isVisible, lineage, openRoot } from './dom';
+import { fileMethods } from './files';
 import { frameIsOpen, isChecked, readyField, takesSeveralFiles, untaken } from './forms';
 import { isDragging, verdict } from './guard';
 import { describe, type Described, describeWithItem, elementFor, idOf, pageChanged, readPage, Stale } from './identity';
@@ -15,6 +16,7 @@ import { nodesAt, snapshot } from './snapshot';
 
 const methods = {
   ...personMethods,
+  ...fileMethods,
   snapshot,
   aim,
   aimThroughFrame,
@@ -41,7 +43,6 @@ const methods = {
   contents,
   describe: (id: number): Described => describe(elementFor(id)),
   isVisible: (id: number): boolean => isVisible(elementFor(id)),
-  cancelChooser: (input: Element): void => void input.dispatchEvent(new Event('cancel', { bubbles: true })),
   drawn: (): Promise<void> => nextFrame().then(nextFrame),
 
   viewport: (): Box & { pixelRatio: number } => ({

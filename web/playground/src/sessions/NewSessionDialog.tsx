@@ -3,9 +3,27 @@ import { useState, useTransition, type FormEvent, type ReactNode } from 'react';
 import { messageOf } from '../lib/errors';
 import { ProfilePicker } from '../profiles/ProfilePicker';
 import { commands, useStore } from '../store';
-import { Banner, Button, Dialog, DialogActions, Field, Input, Message, Switch, toast, type Openable } from '../ui';
+import {
+  Banner,
+  Button,
+  Dialog,
+  DialogActions,
+  Field,
+  Input,
+  Message,
+  Select,
+  Switch,
+  toast,
+  type Openable,
+} from '../ui';
+import { providerNames, type Provider } from './providers';
 
 const minutes = { type: 'number', required: true, min: 0, step: 'any' };
+
+const providers = [
+  { value: '', label: 'The server’s default' },
+  ...Object.entries(providerNames).map(([value, label]) => ({ value, label })),
+];
 
 interface Refusal {
   field?: string;
@@ -14,7 +32,8 @@ interface Refusal {
 
 /** The server begins with the name of the field that it refuses. */
 function readRefusal(message: string): Refusal {
-  const [, field, reason = message] = /^`[\w.]*(initialUrl|maxDuration|idleTimeout)`: (.*)/s.exec(message) ?? [];
+  const [, field, reason = message] =
+    /^`[\w.]*(initialUrl|maxDuration|idleTimeout|provider|cdpUrl)`: (.*)/s.exec(message) ?? [];
   return { field, reason };
 }
 
@@ -24,6 +43,8 @@ export function NewSessionDialog(dialog: Openable): ReactNode {
   const [maxDuration, setMaxDuration] = useState('20');
   const [idleTimeout, setIdleTimeout] = useState('5');
   const [recording, setRecording] = useState(true);
+  const [provider, setProvider] = useState<Provider | ''>('');
+  const [cdpUrl, setCdpUrl] = useState('');
   const [refusal, setRefusal] = useState<Refusal>();
   const [isStarting, start] = useTransition();
 
@@ -42,7 +63,8 @@ export function NewSessionDialog(dialog: Openable): ReactNode {
         await commands.createSession({
           initialUrl: url.trim() || undefined,
           profileName,
-          config: { timeout, recording },
+          provider: provider || undefined,
+          config: { timeout, recording, cdpUrl: (provider === 'cdp' && cdpUrl.trim()) || undefined },
         });
         if (isStillOpen()) dialog.onOpenChange(false);
       } catch (failure) {
@@ -67,6 +89,23 @@ export function NewSessionDialog(dialog: Openable): ReactNode {
         <Field label="Profile">
           <ProfilePicker value={profileName} onChange={setProfileName} />
         </Field>
+        <Field label="Runs on" error={errorOf('provider')}>
+          <Select value={provider} onChange={value => setProvider(value as Provider | '')} options={providers} />
+        </Field>
+        {provider === 'cdp' && (
+          <Field
+            label="CDP URL"
+            error={errorOf('cdpUrl')}
+            hint="Such as http://127.0.0.1:9222. It may hold a key, so it is never shown."
+          >
+            <Input
+              type="password"
+              autoComplete="off"
+              value={cdpUrl}
+              onChange={event => setCdpUrl(event.target.value)}
+            />
+          </Field>
+        )}
         <div className="grid grid-cols-2 gap-3">
           <Field label="Max duration (minutes)" error={errorOf('maxDuration')}>
             <Input {...minutes} value={maxDuration} onChange={event => setMaxDuration(event.target.value)} />

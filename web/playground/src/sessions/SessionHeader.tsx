@@ -8,12 +8,20 @@ import { commands, useStore } from '../store';
 import { Button, copyText, IconButton } from '../ui';
 import { placeOf, titleOf } from './describe';
 import { StatusBadge } from './StatusBadge';
+import { providerNames } from './providers';
 
 export function SessionHeader({ session }: { session: Session }): ReactNode {
   const downloadCount = useStore(state => state.downloads.length);
   const isOver = hasEnded(session);
   const endLabel = isOver ? 'Delete' : 'Terminate';
-  const facts = [session.openedBy, placeOf(session), session.profileName, isOver && formatDate(session.createdAt)]
+  const provider = session.provider !== 'local' && providerNames[session.provider];
+  const facts = [
+    session.openedBy,
+    provider,
+    placeOf(session),
+    session.profileName,
+    isOver && formatDate(session.createdAt),
+  ]
     .filter(Boolean)
     .join(' · ');
   return (

@@ -6,7 +6,9 @@ use std::time::Duration;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use onebrowser_sessions::{CreateError, NewSession, Session, SessionStatus, TimeLimits, address};
+use onebrowser_sessions::{
+    CdpUrl, CreateError, NewSession, Placement, Provider, Session, SessionStatus, TimeLimits, address,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -53,18 +55,13 @@ struct Timeouts {
 }
 
 #[derive(Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct SessionConfig {
     timeout: Option<Timeouts>,
     /// On by default.
     recording: Option<bool>,
-}
-
-/// Where the session's Chromium runs.
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-enum Provider {
-    Local,
+    /// For the provider `cdp`, which it implies.
+    cdp_url: Option<CdpUrl>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -74,8 +71,8 @@ struct CreateSession {
     profile_name: Option<String>,
     /// The scheme may be left out.
     initial_url: Option<String>,
-    #[serde(rename = "provider")]
-    _provider: Option<Provider>,
+    /// By default the server's.
+    provider: Option<Provider>,
     config: Option<SessionConfig>,
 }
 
@@ -93,6 +90,8 @@ impl From<CreateError> for Failure {
     fn from(error: CreateError) -> Self {
         match error {
             CreateError::Profile(error) => error.into(),
+            CreateError::NoProvider(message) => Self::invalid("provider", message),
+            CreateError::Forbidden(message) => Self::new(StatusCode::FORBIDDEN, message),
             CreateError::Full(message) => Self::new(StatusCode::TOO_MANY_REQUESTS, message),
             CreateError::NoBrowser(message) => Self::new(StatusCode::SERVICE_UNAVAILABLE, message),
         }
@@ -100,7 +99,11 @@ impl From<CreateError> for Failure {
 }
 
 async fn start(server: Arc<Server>, caller: Caller, body: CreateSession) -> Result<Arc<Session>, Failure> {
-    let SessionConfig { timeout, recording } = body.config.unwrap_or_default();
+    let SessionConfig { timeout, recording, cdp_url } = body.config.unwrap_or_default();
+    let provider = body.provider.or(cdp_url.as_ref().map(|_| Provider::Cdp));
+    if cdp_url.is_some() && provider != Some(Provider::Cdp) {
+        return Err(Failure::invalid("config.cdpUrl", "it goes only with the provider `cdp`"));
+    }
     let Timeouts { max_duration, idle_timeout } = timeout.unwrap_or_default();
     let or = |given: Option<Minutes>, default| given.map_or(default, |minutes| minutes.0);
     let session = server.hub.create(NewSession {
@@ -112,6 +115,7 @@ async fn start(server: Arc<Server>, caller: Caller, body: CreateSession) -> Resu
         },
         recording: recording.unwrap_or(true),
         profile: body.profile_name,
+        placement: Placement { provider, cdp_url },
     });
     let session = session.await?;
     match body.initial_url {
@@ -238,7 +242,11 @@ async fn extend(
     Path(id): Path<String>,
     Body(Extend { minutes }): Body<Extend>,
 ) -> Result<Json<OneSession>, Failure> {
-    if !open_session(&server, &id).await?.extend(minutes.map_or(MAX_DURATION, |minutes| minutes.0)) {
+    let session = open_session(&server, &id).await?;
+    if session.provider == Provider::Anchor {
+        return Err(Failure::new(StatusCode::CONFLICT, "Anchor Browser fixes a session's time when it starts."));
+    }
+    if !session.extend(minutes.map_or(MAX_DURATION, |minutes| minutes.0)) {
         return Err(Failure::new(StatusCode::CONFLICT, "This session has no time limit."));
     }
     one(&server, &id, &audience).await
