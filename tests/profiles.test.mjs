@@ -247,3 +247,29 @@ describe('profiles', { concurrency: 2 }, () => {
     assert.match((await home.cli(['profile', 'remove-credential', name, 'Café'])).stdout, /0 credentials/);
   });
 });
+
+test('an item that a page sets just before it sends itself to another site is saved', async context => {
+  const site = await siteFor(context, { '/': 'Home', '/callback': `<script>localStorage[location.search] = 1; location.replace('OTHER/')</script>` });
+  const name = await newProfile();
+  for (let round = 0; round < 6; round++) await open(context, name, `${site.url}/callback?${round}`);
+  await eventually(async () => {
+    const { origins } = await home.rest('GET', `/profiles/${encodeURIComponent(name)}/state`);
+    assert.equal(origins.flatMap(origin => origin.localStorage).length, 6);
+  });
+});
+
+test('a password that a site has stored stays masked after a restart, in capitals too', async context => {
+  const [own, password] = [Home.for(context), 'Marker-for-tea-9'];
+  const site = await siteFor(context, {
+    '/': '<input type=password oninput="localStorage.word = value">',
+    '/shown': '<p style="text-transform: uppercase"><script>document.write(`Word ${localStorage.word}`)</script>',
+  });
+  await own.serve();
+  await own.rest('POST', '/profiles', { name: 'p', credentials: [{ label: 'l', username: 'u', password, domain: '127.0.0.1' }] });
+  await (await own.session({ profileName: 'p', initialUrl: site.url })).act('fill_credential', { target: 'input', credential: 'l', field: 'password' });
+  await own.cli(['stop']);
+  await own.serve();
+  const { act } = await own.session({ profileName: 'p', initialUrl: `${site.url}/shown` });
+  assert.match((await act('snapshot')).text, /Word •+/);
+  assert.match((await act('extract', { target: 'p' })).data, /^WORD •+$/);
+});

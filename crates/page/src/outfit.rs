@@ -176,8 +176,15 @@ impl Tab {
 
     /// A service worker may have served the document, so that we saw no request for it.
     pub(crate) fn note_document(&self, frame: &page::Frame) {
-        if let Some((storage, site)) = self.storage().zip(self.storage_key(&frame.id, &frame.url)) {
-            storage.track(&self.session, &site);
+        let Some(storage) = self.storage() else { return };
+        let site = self.storage_key(&frame.id, &frame.url);
+        site.iter().for_each(|site| storage.track(&self.session, site));
+        if frame.id == self.id() {
+            let (left, by_us) =
+                self.update(|state| (std::mem::replace(&mut state.site, site.clone()), state.attempt.is_some()));
+            left.filter(|left| !by_us && site.as_ref() != Some(left))
+                .into_iter()
+                .for_each(|left| storage.note_departure(left));
         }
     }
 }

@@ -77,6 +77,8 @@ pub(crate) struct State {
     pub typed_in: Vec<crate::frames::World>,
     /// The elements that actions have used, until that is taken.
     pub used: Vec<(crate::script::Element, crate::Located)>,
+    /// The storage key of its document.
+    pub site: Option<String>,
     pub closed: bool,
     pub crashed: bool,
     pub dialog: Option<page::DialogOpening>,
@@ -161,6 +163,7 @@ impl Tab {
             secrets: Vec::new(),
             typed_in: Vec::new(),
             used: Vec::new(),
+            site: None,
             closed: false,
             crashed: false,
             dialog: None,

@@ -184,7 +184,11 @@ impl Peer {
                 params if params["browserContextId"].as_str().is_none_or(|id| self.is_home(id)) => {
                     checked(self.redirect_downloads(&params)?)
                 }
-                params => checked(params),
+                params => {
+                    let folder = params["downloadPath"].as_str().filter(|_| self.home().is_some());
+                    folder.iter().try_for_each(|folder| self.check_path(&Path::new(folder).join("download")))?;
+                    checked(params)
+                }
             },
             "Browser.cancelDownload"
             | "Browser.grantPermissions"

@@ -15,7 +15,7 @@ const SECRETS_KEPT: usize = 200;
 /// A shorter one would match ordinary text everywhere. Its field is masked all the same.
 const SHORTEST_SEARCHED: usize = 4;
 /// A shorter one is hidden only where it stands as a whole word.
-const SHORTEST_INSIDE_WORDS: usize = 8;
+pub(crate) const SHORTEST_INSIDE_WORDS: usize = 8;
 /// Of a longer one, only this start is searched in its encoded forms.
 const LONGEST_ENCODED: usize = 256;
 
@@ -55,6 +55,17 @@ impl Filled {
             }
         }
         found.into_iter().collect()
+    }
+}
+
+impl Filled {
+    /// Also as a snapshot would have it, and as a style sheet could.
+    pub fn add_password(&self, text: &str) {
+        self.passwords.add(text);
+        self.passwords.add(&text.split_whitespace().collect::<Vec<_>>().join(" "));
+        if text.chars().count() >= SHORTEST_INSIDE_WORDS {
+            [text.to_uppercase(), text.to_lowercase()].iter().for_each(|cased| self.passwords.add(cased));
+        }
     }
 }
 
@@ -151,7 +162,15 @@ impl Secrets {
             // Masking our own word for the field would give such a password away.
             let mask = |found: &Captures| {
                 let found = found.get_match();
-                if text[..found.start()].ends_with("[type=") { found.as_str().to_owned() } else { MASK.to_owned() }
+                let before = &text[..found.start()];
+                // So would masking a short word in a path, as in /admin/, and the link would be lost too.
+                let is_word =
+                    secret.len() < SHORTEST_INSIDE_WORDS && secret.bytes().all(|byte| byte.is_ascii_lowercase());
+                if before.ends_with("[type=") || is_word && before.ends_with('/') {
+                    found.as_str().to_owned()
+                } else {
+                    MASK.to_owned()
+                }
             };
             if let Cow::Owned(hidden) = pattern.replace_all(text, mask) {
                 *text = hidden;
@@ -211,5 +230,6 @@ mod tests {
     fn a_short_password_leaves_longer_words_alone() {
         assert_eq!(hidden("test", "latest test"), format!("latest {MASK}"));
         assert_eq!(hidden("e", "a ref"), "a ref");
+        assert_eq!(hidden("admin", "/admin/?p=admin"), format!("/admin/?p={MASK}"));
     }
 }

@@ -96,7 +96,8 @@ impl Failure {
         };
         let remedy = match status {
             // No two servers have the same code for these.
-            400 | 413 | 422 | 500 if says(&["image", "multimodal"]) => Remedy::DropImages,
+            400 | 413 | 422 if says(&["image", "multimodal"]) => Remedy::DropImages,
+            500 if says(&["image input", "multimodal"]) => Remedy::DropImages,
             400 if says(&["too long", "context length", "context size", "context window"]) => Remedy::Shorten,
             413 => Remedy::Shorten,
             _ if header("x-should-retry") == Some("false") => Remedy::None,

@@ -42,6 +42,10 @@ pub enum News {
     Cleared {
         site: String,
     },
+    /// A page has sent itself to another site. News of its last items may have gone with its process.
+    Left {
+        site: String,
+    },
     /// A database was written to or, without a name, one was made, upgraded or deleted.
     Database {
         site: String,
@@ -128,6 +132,12 @@ impl Storage {
         }
         if tracked.insert((page.id().into(), site.into())) {
             page.post(storage::TrackIndexedDb { storage_key: site.into() });
+        }
+    }
+
+    pub(crate) fn note_departure(&self, site: String) {
+        if self.watches {
+            self.keeper.hear(News::Left { site });
         }
     }
 

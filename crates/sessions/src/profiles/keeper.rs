@@ -42,6 +42,8 @@ struct State {
     ledgers: HashMap<Bucket, Ledger>,
     /// What is to be read of each site, and how often that has failed.
     wanted: HashMap<String, (Wanted, u8)>,
+    /// The sites that are being read, unless their local storage has changed since that began.
+    undisturbed: HashSet<String>,
     /// The databases that are not to be read yet, and whether that is because they are too large.
     resting: HashMap<Bucket, (Instant, bool)>,
     /// Each sentence, and whether an agent has been told.
@@ -144,7 +146,9 @@ impl State {
                 self.wanted.entry(site.clone()).or_default().0.databases.insert(name.clone());
             }
         }
-        due.into_iter().filter(|(_, (wanted, _))| wanted.all_databases || !wanted.databases.is_empty()).collect()
+        due.into_iter()
+            .filter(|(_, (wanted, _))| wanted.all_databases || wanted.local_storage || !wanted.databases.is_empty())
+            .collect()
     }
 }
 
@@ -160,12 +164,16 @@ impl storage::Keeper for Keeper {
 
     fn hear(&self, news: News) {
         let mut state = self.state.lock();
+        if let News::Item { site, .. } | News::Cleared { site } = &news {
+            state.undisturbed.remove(site);
+        }
         match news {
             News::Restored(area, entries) => state.ledger(bucket_of(area)).restore(&entries),
             News::Item { site, name, value: Some(value) } => {
                 state.ledger(Bucket::LocalStorage { site }).set(name, value)
             }
             News::Item { site, name, value: None } => state.ledger(Bucket::LocalStorage { site }).delete(&name),
+            News::Left { site } => state.wanted.entry(site).or_default().0.local_storage = true,
             News::Cleared { site } => state.ledger(Bucket::LocalStorage { site }).replace(Entries::new()),
             News::Database { site, name } => {
                 let (wanted, _) = state.wanted.entry(site).or_default();
@@ -267,8 +275,15 @@ impl Keeper {
         let read = async |(site, (wanted, failures)): (String, (Wanted, u8))| {
             let wanted = Wanted { largest: LARGEST_BUCKET_BYTES, ..wanted };
             let known = self.state.lock().databases_of(&site);
-            let reading = context.read_storage(&site, &wanted).await;
+            self.state.lock().undisturbed.insert(site.clone());
+            let mut reading = context.read_storage(&site, &wanted).await;
             let mut state = self.state.lock();
+            // An older reading must not undo a newer change.
+            if !state.undisturbed.remove(&site)
+                && reading.as_mut().is_ok_and(|reading| reading.local_storage.take().is_some())
+            {
+                state.wanted.entry(site.clone()).or_default().0.local_storage = true;
+            }
             match reading {
                 Ok(reading) => state.take_in(&site, known, reading),
                 Err(_) if failures + 1 < READ_TRIES => {

@@ -66,6 +66,20 @@ impl Profiles {
         }
         let filled = owner.name().map(|_| self.filled.lock().entry(owner.clone()).or_default().clone());
         let (vault, filled) = (self.vault.clone(), filled.unwrap_or_default());
+        // A site may have stored a password that an earlier server filled in. A short one would mask ordinary words.
+        let sites: Vec<_> = (catalog.storage.iter())
+            .filter_map(|bucket| match bucket {
+                vault::Bucket::LocalStorage { site } | vault::Bucket::Database { site, .. } => {
+                    url::Url::parse(site).ok()
+                }
+                _ => None,
+            })
+            .collect();
+        for credential in secrets.credentials.iter().filter(|own| sites.iter().any(|site| own.belongs_on(site))) {
+            if credential.password.chars().count() >= crate::secrets::SHORTEST_INSIDE_WORDS {
+                filled.add_password(&credential.password);
+            }
+        }
         let loadout = Arc::new(Loadout { owner, mode, vault, viewport, proxy, catalog, filled });
         register(&self.loadouts, &loadout);
         Ok(loadout)

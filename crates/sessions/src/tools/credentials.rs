@@ -135,9 +135,7 @@ impl Tool for FillCredential {
         let filled = session.profile.as_ref().map(|profile| &profile.filled);
         let name = match (self.field, filled) {
             (Part::Password, Some(filled)) => {
-                filled.passwords.add(&text);
-                // As a snapshot would have it.
-                filled.passwords.add(&text.split_whitespace().collect::<Vec<_>>().join(" "));
+                filled.add_password(&text);
                 "password"
             }
             (Part::Totp, Some(filled)) => {

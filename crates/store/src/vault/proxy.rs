@@ -85,8 +85,10 @@ impl ProxyEdit {
         let server = edited("server", &self.server, old.server.as_ref())?;
         let (server, in_url) = server.as_deref().map(split_server).transpose()?.unzip();
         let [username, password] = in_url.unwrap_or_default();
-        let username = username.or(edited("username", &self.username, old.username.as_ref())?);
-        let kept = old.password.as_ref().filter(|_| username.is_some());
+        // One proxy's login is not for another.
+        let is_same = server == old.server;
+        let username = username.or(edited("username", &self.username, old.username.as_ref().filter(|_| is_same))?);
+        let kept = old.password.as_ref().filter(|_| is_same && username.is_some());
         let password = password.or(edited("password", &self.password, kept)?);
         if password.is_some() && server.as_ref().is_some_and(|server| server.starts_with("socks")) {
             return invalid("`config.proxy.server`: Chromium cannot give a SOCKS proxy a password. Use an HTTP proxy.");
