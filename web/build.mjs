@@ -27,4 +27,5 @@ await build({ ...isolated, entryPoints: { driver: 'injected/src/driver/index.ts'
 await build({ ...isolated, entryPoints: { locators: 'injected/src/locators.ts' } });
 await build({ ...common, entryPoints: { storage: 'injected/src/storage/index.ts' }, globalName: 'storage' });
 await build({ ...common, entryPoints: { tracker: 'injected/src/tracker/index.ts' } });
+await build({ ...common, entryPoints: { recorder: 'injected/src/recorder.ts' }, globalName: 'recorder' });
 await build({ ...common, entryPoints: { preload: 'preload/src/index.ts' }, platform: 'node', target: 'node18' });

@@ -130,6 +130,12 @@ pub struct RunFlags {
     /// Keep the config's webServer running until the failed pages are closed
     #[arg(long)]
     pub hold: bool,
+    /// The command is an editor: its Pick Locator and its recorder work on the agents' pages
+    #[arg(long)]
+    pub ide: bool,
+    /// Run nothing, and print the variables that the editor would get, as JSON
+    #[arg(long, requires = "ide", conflicts_with = "command")]
+    pub print_env: bool,
     /// How many failed pages the workspace keeps
     #[arg(long, value_name = "COUNT", env = "ONEBROWSER_KEEP", default_value_t = 10)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=MOST_KEPT as u64))]
@@ -138,7 +144,7 @@ pub struct RunFlags {
     #[arg(long, value_name = "SECONDS", env = "ONEBROWSER_KEEP_FOR", default_value = "1800", value_parser = seconds)]
     pub keep_for: Duration,
     /// Such as: -- npx playwright test
-    #[arg(required = true, trailing_var_arg = true)]
+    #[arg(required_unless_present = "print_env", trailing_var_arg = true)]
     pub command: Vec<std::ffi::OsString>,
 }
 

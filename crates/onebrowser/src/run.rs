@@ -1,5 +1,6 @@
 //! `onebrowser run`: a command whose Playwright uses the shared browser.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -17,13 +18,19 @@ const NOT_FOUND: u8 = 127;
 const NOT_EXECUTABLE: u8 = 126;
 
 pub async fn run(flags: RunFlags) -> Result<ExitCode> {
+    if flags.print_env {
+        let (_link, begun) = begin(&flags).await?;
+        let variables = variables(&begun).map(|(name, value)| (name, value.to_string_lossy().into_owned()));
+        println!("{:#}", serde_json::json!(BTreeMap::from(variables)));
+        return Ok(ExitCode::SUCCESS);
+    }
     let (program, arguments) = flags.command.split_first().expect("clap requires a command");
     // On Windows, `npx` is `npx.cmd`.
     let mut command = Command::new(which::which(program).map_or_else(|_| program.clone(), OsString::from));
     command.args(arguments);
     let link = match begin(&flags).await {
         Ok((link, begun)) => {
-            command.env("ONEBROWSER_RUN", &begun.handover).env("NODE_OPTIONS", node_options(&begun));
+            command.envs(variables(&begun));
             Some(link)
         }
         // Without its profile the command would run signed out, and around the proxy.
@@ -48,10 +55,12 @@ pub async fn run(flags: RunFlags) -> Result<ExitCode> {
 
 async fn begin(flags: &RunFlags) -> Result<(Link, Begun)> {
     anyhow::ensure!(!(crate::remote::is_chosen() && flags.hold), "--hold needs a server on this machine.");
+    anyhow::ensure!(!(crate::remote::is_chosen() && flags.ide), "--ide needs a server on this machine.");
     let folder = env::current_dir().context("The working folder is gone")?;
     let options = RunOptions {
         workspace: workspace_of(&folder),
         folder,
+        ide: flags.ide,
         browser: chosen_browser(),
         keep: flags.keep,
         keep_for: flags.keep_for,
@@ -62,9 +71,9 @@ async fn begin(flags: &RunFlags) -> Result<(Link, Begun)> {
     Ok((link, begun))
 }
 
-fn node_options(begun: &Begun) -> OsString {
+fn variables(begun: &Begun) -> [(&'static str, OsString); 2] {
     let path = begun.preload.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
     let mut options = OsString::from(format!("--require \"{path}\" "));
     options.extend(env::var_os("NODE_OPTIONS"));
-    options
+    [("ONEBROWSER_RUN", begun.handover.clone().into()), ("NODE_OPTIONS", options)]
 }

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures::future::join_all;
 use onebrowser_cdp::Session;
-use onebrowser_cdp::protocol::{runtime, target};
+use onebrowser_cdp::protocol::{browser, runtime, target};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::timeout;
@@ -71,6 +72,10 @@ pub struct Context {
     observer: OnceLock<Observer>,
     /// Told when its pages or its tabs change.
     pub changes: watch::Sender<()>,
+    pub recorder: Arc<crate::Recorder>,
+    pub(crate) out_of_sight: AtomicBool,
+    /// Each as it was before.
+    pub(crate) hidden_windows: tokio::sync::Mutex<Vec<browser::Window>>,
 }
 
 impl Context {
@@ -86,6 +91,9 @@ impl Context {
             files: Mutex::default(),
             observer: OnceLock::new(),
             changes: watch::Sender::new(()),
+            recorder: Arc::default(),
+            out_of_sight: AtomicBool::new(false),
+            hidden_windows: tokio::sync::Mutex::default(),
         }
     }
 
@@ -244,6 +252,7 @@ impl Context {
                 outfit: self.outfit.clone(),
                 watching: presence == Presence::Watching,
                 opener: opener.clone(),
+                recorder: self.recorder.clone(),
                 tenant,
                 is_remote: self.browser.remote.is_some(),
             },

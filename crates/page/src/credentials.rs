@@ -133,6 +133,9 @@ impl Tab {
                 marks.filled.push(field.world.serial);
             }
         }
+        if is_secret {
+            self.conceal_from_recorder();
+        }
         if self.call(&field.world, "fillCredential", (field.id, text, is_secret)).await? {
             return Ok(());
         }

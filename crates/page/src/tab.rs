@@ -34,7 +34,11 @@ pub enum Notice {
     Popup(Arc<Tab>),
     Download(Arc<Download>),
     PageError(String),
-    FileChooser { multiple: bool },
+    FileChooser {
+        multiple: bool,
+    },
+    /// An editor's Pick Locator has taken the input.
+    Picking,
 }
 
 #[derive(Debug, Clone)]
@@ -126,6 +130,7 @@ pub(crate) struct Beginning {
     pub watching: bool,
     pub tenant: Option<Arc<TenantPage>>,
     pub is_remote: bool,
+    pub recorder: Arc<crate::Recorder>,
 }
 
 pub struct Tab {
@@ -144,12 +149,13 @@ pub struct Tab {
     changed: Arc<Notify>,
     pub(crate) refs: Mutex<Refs>,
     pub(crate) screencast: Screencast,
+    pub(crate) recorder: Arc<crate::Recorder>,
     turn: tokio::sync::Mutex<()>,
 }
 
 impl Tab {
     pub(crate) fn attach(session: Session, id: String, beginning: Beginning) -> Arc<Self> {
-        let Beginning { opener, files, viewport, outfit, watching, tenant, is_remote } = beginning;
+        let Beginning { opener, files, viewport, outfit, watching, tenant, is_remote, recorder } = beginning;
         let opener = opener.as_ref();
         let state = State {
             frames: Frames::new(&id, &session),
@@ -197,6 +203,7 @@ impl Tab {
             changed: opener.map(|opener| opener.changed.clone()).unwrap_or_default(),
             refs: Mutex::default(),
             screencast: Screencast::default(),
+            recorder,
             turn: tokio::sync::Mutex::default(),
         });
         if let Some(viewport) = viewport {

@@ -27,7 +27,12 @@ const DISPLAY_VARIABLES: [&str; 4] = ["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"
 
 /// The variables that lead a program to this process's display, or `None` where there is no display.
 pub fn display() -> Option<Vec<(String, String)>> {
-    let set = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    display_in(|name| std::env::var(name).ok())
+}
+
+/// The same for another process, given its variables.
+pub fn display_in(variable: impl Fn(&str) -> Option<String>) -> Option<Vec<(String, String)>> {
+    let set = |name: &str| variable(name).filter(|value| !value.is_empty());
     if cfg!(any(target_os = "macos", windows)) {
         return set("SSH_CONNECTION").is_none().then(Vec::new);
     }

@@ -52,7 +52,10 @@ impl Peer {
         };
         let ticket = Ticket { id, session_id: session_id.unwrap_or_default() };
         let params = params.unwrap_or_else(|| serde_json::from_str("{}").expect("it is JSON"));
-        if self.take_report(&method, params) || self.take_step(&method, params) {
+        if self.take_recorder_mode(&method, params)
+            || self.take_report(&method, params)
+            || self.take_step(&method, params)
+        {
             return;
         }
         let found = {

@@ -4,12 +4,14 @@
 mod certificates;
 mod commands;
 mod downloads;
+mod editor;
 mod events;
 mod fenced;
 mod guest;
 mod manners;
 mod outbox;
 mod peer;
+mod placement;
 mod rules;
 mod steps;
 mod tenancy;

@@ -18,7 +18,7 @@ fn is_input(method: &str) -> bool {
 }
 
 /// Libraries send these to every page that they see.
-fn is_set_up(method: &str) -> bool {
+pub(crate) fn is_set_up(method: &str) -> bool {
     method.starts_with("Emulation.set")
         || matches!(method, "Page.setInterceptFileChooserDialog" | "Page.setFontFamilies")
 }

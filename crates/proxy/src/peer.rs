@@ -10,8 +10,8 @@ use std::time::Duration;
 use futures::{Sink, SinkExt, Stream, StreamExt};
 use onebrowser_cdp as cdp;
 use onebrowser_cdp::protocol::target;
-use onebrowser_page::{Browser, Tab, TenantPage};
-use onebrowser_sessions::{Hub, Loadout, Run, Session, Test, Visit};
+use onebrowser_page::{Bounds, Browser, Tab, TenantPage};
+use onebrowser_sessions::{Editor, Hub, Loadout, Run, Session, Test, Visit};
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
@@ -28,6 +28,8 @@ pub enum Role {
     Test { run: Arc<Run>, browser: Arc<Browser>, name: String },
     /// A client on a session's `cdpUrl`, which takes that session for the browser's default context.
     Visitor(Visit),
+    /// An editor's recorder, in the session of its workspace's agents.
+    Editor(Editor),
 }
 
 /// The client's own session on the browser. Detaching it detaches all its others, so kept pages hold on to it.
@@ -96,6 +98,7 @@ pub(crate) struct State {
     pub kept: Vec<Arc<Session>>,
     pub steps: crate::steps::Steps,
     pub is_paused: bool,
+    pub has_ended: bool,
     pub has_left: bool,
 }
 
@@ -107,6 +110,8 @@ pub(crate) struct Peer {
     pub loadout: Option<Arc<Loadout>>,
     pub browser: Arc<Browser>,
     pub root: Arc<Root>,
+    /// Where its windows open.
+    pub place: Option<Bounds>,
     pub outbox: Outbox,
     pub state: Mutex<State>,
     /// One copy for each command that Chromium has not answered.
@@ -125,18 +130,22 @@ pub async fn serve(
     let (browser, ended) = match &role {
         Role::Test { browser, .. } => (browser.clone(), CancellationToken::new()),
         Role::Visitor(Visit(session)) => (session.context.browser().clone(), session.closed.clone()),
+        Role::Editor(editor) => (editor.session().context.browser().clone(), editor.evicted.clone()),
     };
     let loadout = match &role {
         Role::Test { run, .. } => hub.loadout_for_run(run).await,
         Role::Visitor(Visit(session)) => hub.loadout_beside(session).await,
+        Role::Editor(_) => Ok(None),
     };
     let Ok(loadout) = loadout.inspect_err(|error| tracing::warn!(%error, "a CDP client was turned away")) else {
         return;
     };
+    let place = crate::placement::place_for(&hub, &role).await;
     let Ok(attached) = browser.session.send(target::AttachToBrowser {}).await else { return };
     let (outbox, mut queued) = Outbox::new();
     let peer = Arc::new(Peer {
         id: LAST_ID.fetch_add(1, Ordering::Relaxed),
+        place,
         root: Arc::new(Root(browser.session.attached(&attached.session_id))),
         hub,
         role,
@@ -170,6 +179,10 @@ pub async fn serve(
         () = peer.outbox.overflowed.cancelled() => tracing::warn!("a CDP client was cut off: it did not read its messages"),
     }
     peer.leave();
+    peer.leaving.cancel();
+    if let Role::Editor(editor) = &peer.role {
+        editor.leave();
+    }
     let last_words = async {
         peer.outbox.send_all(None, &mut queued, &mut outgoing).await?;
         outgoing.close().await
@@ -178,10 +191,11 @@ pub async fn serve(
 }
 
 impl Peer {
-    /// The session that a visitor is in.
+    /// The session that a visitor or an editor is in.
     pub fn home(&self) -> Option<&Arc<Session>> {
         match &self.role {
             Role::Visitor(Visit(session)) => Some(session),
+            Role::Editor(editor) => Some(editor.session()),
             Role::Test { .. } => None,
         }
     }

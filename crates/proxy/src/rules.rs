@@ -32,6 +32,9 @@ fn unavailable(method: &str) -> String {
 
 impl Peer {
     pub(crate) fn rule_on(self: &Arc<Self>, command: &Command) -> Result<Ruling, String> {
+        if let Role::Editor(editor) = &self.role {
+            return self.rule_on_editor(editor, command);
+        }
         let domain = command.method.split_once('.').map_or("", |(domain, _)| domain);
         match domain {
             "Target" | "Browser" => self.rule_on_shared(command),
@@ -159,6 +162,7 @@ impl Peer {
             "Target.closeTarget" if self.keep_page(&named(&params, "targetId")) => Ruling::Done,
             "Target.createTarget" => {
                 self.check_url(&params["url"])?;
+                self.place_window(&mut params);
                 amended(self.in_default_context(params)?, move |peer, result| {
                     peer.note_own_page(named(result, "targetId"))
                 })

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use onebrowser_page::NO_PROXY_BYPASS;
+use onebrowser_page::{NO_PROXY_BYPASS, RecorderMode};
 use onebrowser_sessions::{Kind, Opening, Phase, Run, Session, Test};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -19,11 +19,18 @@ use crate::peer::{Peer, Role, State};
 struct Report {
     test: Option<Test>,
     paused: bool,
+    /// Only the editor's browser outlasts its tests.
+    #[serde(default)]
+    ended: bool,
 }
 
 impl State {
     fn phase(&self) -> Phase {
-        if self.is_paused { Phase::Paused } else { Phase::Running }
+        match (self.has_ended, self.is_paused) {
+            (true, _) => Phase::Shown,
+            (_, true) => Phase::Paused,
+            _ => Phase::Running,
+        }
     }
 }
 
@@ -31,7 +38,7 @@ impl Peer {
     fn run(&self) -> Option<&Arc<Run>> {
         match &self.role {
             Role::Test { run, .. } => Some(run),
-            Role::Visitor(_) => None,
+            Role::Visitor(_) | Role::Editor(_) => None,
         }
     }
 
@@ -40,11 +47,11 @@ impl Peer {
         if method != "Onebrowser.report" || self.run().is_none() {
             return false;
         }
-        let Ok(Report { test, paused }) = onebrowser_cdp::json::parse(params.get()) else { return true };
+        let Ok(Report { test, paused, ended }) = onebrowser_cdp::json::parse(params.get()) else { return true };
         let mut state = self.state.lock();
         let attempt = |test: &Option<Test>| test.as_ref().map(|test| (test.id.clone(), test.retry));
         let has_begun = attempt(&test) != attempt(&state.test);
-        (state.test, state.is_paused) = (test.clone(), paused);
+        (state.test, state.is_paused, state.has_ended) = (test.clone(), paused, ended);
         let (sessions, phase) = (state.contexts.values().cloned().collect::<Vec<_>>(), state.phase());
         let kept = if has_begun { std::mem::take(&mut state.kept) } else { state.kept.clone() };
         drop(state);
@@ -63,8 +70,9 @@ impl Peer {
             Role::Test { run, name, .. } => {
                 Opening { kind: Kind::Test, workspace: run.options.workspace.clone(), opened_by: name }
             }
-            Role::Visitor(visit) => {
-                Opening { kind: Kind::Isolated, workspace: visit.0.workspace.clone(), opened_by: "a CDP client" }
+            Role::Visitor(_) | Role::Editor(_) => {
+                let workspace = self.home().and_then(|home| home.workspace.clone());
+                Opening { kind: Kind::Isolated, workspace, opened_by: "a CDP client" }
             }
         };
         let mut state = self.state.lock();
@@ -127,6 +135,9 @@ impl Peer {
         state.kept.push(session.clone());
         drop(state);
         self.hide(|attachment| attachment.context_id == id);
+        if session.context.recorder.mode() != RecorderMode::Off {
+            drop(session.context.dismiss_recorder());
+        }
         self.hub.keep(&session, run, test);
         true
     }

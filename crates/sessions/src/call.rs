@@ -103,6 +103,7 @@ impl<'a> Call<'a> {
             self.cancel.run_until_cancelled(session.context.browser().reachable()).await;
         }
         self.seat.catch_up(self.client);
+        self.seat.follow_choice(self.client).await;
         let mut result = self.attempt(tool, &args).await;
         // The browser may have died just before the call, too late for us to have heard.
         let lost = self.seat.sessions().iter().any(|session| session.lost_its_browser());

@@ -302,6 +302,7 @@ impl Hub {
     pub fn keep(&self, session: &Arc<Session>, run: &Run, test: Test) {
         session.update_tenancy(Phase::Kept, Some(test));
         session.context.put_to_sleep();
+        session.context.keep_out_of_sight(true);
         let in_workspace = self.kept().into_iter().filter(|(kept, _)| kept.workspace == session.workspace);
         in_workspace.skip(run.options.keep).for_each(|(kept, _)| kept.close());
         self.kept().into_iter().skip(MOST_KEPT).for_each(|(kept, _)| kept.close());
@@ -335,6 +336,8 @@ impl Hub {
     /// which keeps the server running.
     pub fn sweep(&self) -> bool {
         self.end_overdue();
+        // Of the failed pages, only the one that was last asked for has a window.
+        self.kept().iter().skip(1).for_each(|(kept, _)| kept.context.keep_out_of_sight(true));
         let mut sessions = self.sessions.lock();
         sessions
             .extract_if(.., |session| !session.is_open() || session.is_abandoned())

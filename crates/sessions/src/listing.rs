@@ -77,6 +77,10 @@ pub struct SessionInfo {
     pub phase: Option<Phase>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub test: Option<Test>,
+    /// The workspaces in which it has been made the active one.
+    #[schema(value_type = Vec<String>)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub active_in: Vec<PathBuf>,
 }
 
 impl SessionInfo {
@@ -86,6 +90,7 @@ impl SessionInfo {
 
     pub(crate) fn end(&mut self, status: SessionStatus, reason: &str) {
         (self.status, self.stop_reason) = (status, Some(reason.into()));
+        self.active_in.clear();
         self.error = (status == SessionStatus::Error).then(|| reason.into());
         (self.tabs, self.clients, self.expiry, self.controlled) = (Vec::new(), Vec::new(), None, false);
     }

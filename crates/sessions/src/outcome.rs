@@ -15,6 +15,8 @@ use crate::seat::Place;
 const NOTICE_PATIENCE: Duration = Duration::from_secs(2);
 const NOTICES_SHOWN: usize = 10;
 const ERRORS_SHOWN: usize = 3;
+const PICKING: &str = "But Pick Locator is on in the user's editor. Until they end it, a click only picks its element, \
+    and neither clicks nor keys reach the page.";
 
 pub(crate) fn describe_download(download: &Download) -> String {
     let name = text::quote(&download.suggested_name);
@@ -40,6 +42,7 @@ impl Call<'_> {
         if let Some(blocker) = tab.blocker() {
             return Err(blocker.into());
         }
+        let _recorded = tab.unless_blocked(async { Ok(tab.meet_recorder().await) }).await?;
         tab.begin_action();
         match tab.unless_blocked(action).await {
             Ok(result) => Ok(Some(result)),
@@ -160,6 +163,7 @@ impl Call<'_> {
                         let files = if multiple { "one or more files" } else { "one file" };
                         lines.push(format!("A file chooser is open for {files}. Answer it with browser_file_upload."));
                     }
+                    Notice::Picking => lines.push(PICKING.into()),
                     Notice::PageError(message) => errors.push(format!("Page error: {}", text::escape(&message))),
                 }
             }

@@ -33,6 +33,8 @@ pub(crate) struct Seat {
     pub news: Vec<String>,
     /// A person has been asked to let the client into a session, so a shell must come back as the same client.
     pub awaits_approval: bool,
+    /// The last choice of an active session that it has heard of.
+    pub last_choice: u64,
     /// What the client was last told of the test in its session.
     introduction: String,
 }

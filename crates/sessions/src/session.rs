@@ -91,6 +91,7 @@ pub struct Session {
     pub(crate) taking: tokio::sync::Mutex<()>,
     pub(crate) tenancy: Mutex<Option<Tenancy>>,
     pub(crate) clock: Mutex<Clock>,
+    pub(crate) desk: crate::editor::Desk,
     is_starting: AtomicBool,
     opened_by: String,
     presence: Mutex<Presence>,
@@ -128,6 +129,7 @@ impl Session {
             taking: tokio::sync::Mutex::default(),
             opened_by: opening.opened_by.into(),
             clock: Mutex::new(Clock::start()),
+            desk: Default::default(),
             is_starting: AtomicBool::new(opening.kind == Kind::Api),
             presence: Mutex::default(),
             tenancy: Mutex::default(),
@@ -213,6 +215,7 @@ impl Session {
         let Some(known) = tenancy.as_mut().filter(|known| (known.phase, &known.test) != (phase, &test)) else { return };
         (known.phase, known.test) = (phase, test);
         drop(tenancy);
+        self.desk.note_use();
         self.context.changes.send_replace(());
         self.touch();
         self.changed();
@@ -222,6 +225,7 @@ impl Session {
     pub async fn make_ready(&self) {
         self.touch();
         self.context.browser().reachable().await;
+        self.context.keep_out_of_sight(false);
         match self.phase() {
             Some(Phase::Kept) => self.context.take_over().await,
             Some(_) => self.context.watch().await,
@@ -339,6 +343,7 @@ impl Session {
     }
 
     pub(crate) fn claim(&self, tab: &Tab, client: ClientId) {
+        self.desk.note_use();
         let mut drivers = self.drivers(tab);
         if !drivers.contains(&client) {
             drivers.push(client);
@@ -352,6 +357,7 @@ impl Session {
 
     /// Viewers and the recorder follow it there.
     pub fn mark_used(&self, tab: &Tab) {
+        self.desk.note_use();
         tab.id().clone_into(&mut self.presence.lock().last_used_tab);
         self.context.changes.send_replace(());
     }
@@ -426,6 +432,7 @@ impl Session {
             recording: self.recording,
             controlled: self.control.is_held(),
             expiry: clock.expiry(),
+            active_in: self.desk.active_in(),
             stop_reason: None,
             error: None,
         }

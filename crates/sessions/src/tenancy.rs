@@ -18,6 +18,9 @@ const LONGEST_LISTED_ERROR: usize = 300;
 pub struct RunOptions {
     pub workspace: Option<PathBuf>,
     pub folder: PathBuf,
+    /// The command is an editor.
+    #[serde(default)]
+    pub ide: bool,
     /// Serves where the Chromium that Playwright pins is missing.
     pub browser: Option<PathBuf>,
     /// How many failed pages a workspace keeps, and for how long after their last use.
@@ -56,6 +59,8 @@ pub enum Phase {
     Running,
     /// In Playwright's debugger.
     Paused,
+    /// The test has ended, and the editor's Show Browser still holds its page.
+    Shown,
     /// Its tenant has gone.
     Kept,
 }
@@ -81,7 +86,8 @@ impl Test {
         let state = match phase {
             Phase::Running => "Running",
             Phase::Paused => "Paused",
-            Phase::Kept => "Failed",
+            Phase::Shown if self.error.is_none() => "Finished",
+            Phase::Shown | Phase::Kept => "Failed",
         };
         let squeezed = self.error.as_ref().map(|error| error.split_whitespace().collect::<Vec<_>>().join(" "));
         let error = squeezed.map(|error| text::escape(&text::clip(&error, LONGEST_LISTED_ERROR)));
@@ -97,17 +103,19 @@ impl Tenancy {
             .test
             .as_ref()
             .map_or("A Playwright script".into(), |test| format!("The test {}", test.name(workspace)));
+        let error = self.test.as_ref().and_then(|test| test.error.as_deref()).unwrap_or_default();
+        let error: String =
+            text::clip(error, LONGEST_ERROR).lines().map(|line| format!("> {}\n", text::escape(line))).collect();
         match self.phase {
             Phase::Running => {
                 format!("{who} is running here. You can look, but not act until it has ended or is paused.")
             }
             Phase::Paused => format!("{who} is paused here. What you do may change its result."),
+            Phase::Shown if error.is_empty() => format!("{who} has ended here, and the user's editor shows its page."),
+            Phase::Shown => {
+                format!("{who} failed:\n{error}This is its page as it left it. The user's editor shows it.")
+            }
             Phase::Kept => {
-                let error = self.test.as_ref().and_then(|test| test.error.as_deref()).unwrap_or_default();
-                let error: String = text::clip(error, LONGEST_ERROR)
-                    .lines()
-                    .map(|line| format!("> {}\n", text::escape(line)))
-                    .collect();
                 let app = if self.run.as_ref().is_some_and(|run| run.held_apps.load(Ordering::Relaxed) > 0) {
                     "The app is kept running until the failed pages are closed."
                 } else {

@@ -8,5 +8,11 @@ pub const LOCATORS: &str = include_str!(concat!(env!("OUT_DIR"), "/locators.js")
 pub const STORAGE: &str = include_str!(concat!(env!("OUT_DIR"), "/storage.js"));
 /// For the page's own world.
 pub const TRACKER: &str = include_str!(concat!(env!("OUT_DIR"), "/tracker.js"));
+/// A function for the page's own world, while an editor's recorder is there. It calls the export that is named.
+pub const RECORDER: &str = concat!(
+    "(verb, detail) => {",
+    include_str!(concat!(env!("OUT_DIR"), "/recorder.js")),
+    "return recorder[verb](detail) }"
+);
 /// For each Node process under `onebrowser run`.
 pub const PRELOAD: &str = include_str!(concat!(env!("OUT_DIR"), "/preload.js"));

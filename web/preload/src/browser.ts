@@ -2,9 +2,10 @@
 import type { ChildProcess } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import type { EditorServer } from './editor';
 import { reportingPipe } from './progress';
 import type { Run } from './run';
-import { type Call, connect, type Spawn, StandIn } from './stand-in';
+import { type Call, connect, isServerUp, type Spawn, StandIn } from './stand-in';
 
 export type { Spawn };
 
@@ -14,7 +15,6 @@ const TEMPORARY_PROFILE = 'playwright_chromiumdev_profile-';
 /** Launches that differ in one of these get browsers of their own. */
 const TELLING_VARIABLE =
   /^(HOME|TZ|LANG|LANGUAGE|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|\w+_PROXY|(LC|LD|DYLD|FONTCONFIG|SSL|NSS|CHROME|GTK|GDK)_\w+|XDG_\w+_(HOME|DIRS?))$/i;
-const FAILURE = '{"launchFailed":';
 
 function substituteFor(run: Run, executable: string): string | null {
   const pinned = PINNED.exec(executable);
@@ -42,9 +42,14 @@ function whyNotShared(args: string[]): string | undefined {
   return undefined;
 }
 
-export function launchBrowser(run: Run, { command, args, options }: Call, spawn: Spawn): ChildProcess {
+export function launchBrowser(
+  run: Run,
+  { command, args, options }: Call,
+  spawn: Spawn,
+  editor?: EditorServer,
+): ChildProcess {
   const substitute = substituteFor(run, command);
-  const unshared = whyNotShared(args);
+  const unshared = whyNotShared(args) ?? (isServerUp(run) ? undefined : 'the server did not start');
   if (unshared) {
     // The windows of the inspector and of UI mode are no test's.
     const isTool = args.some(arg => arg.startsWith('--app='));
@@ -70,15 +75,7 @@ export function launchBrowser(run: Run, { command, args, options }: Call, spawn:
     folder: args.some(namesRelativeFile) ? process.cwd() : null,
     worker: process.env.TEST_WORKER_INDEX ?? null,
   };
+  if (editor) return editor.launch(browser, spawn);
   const standIn = new StandIn(run, { browser }, spawn);
-  // Not `on`, which would start the flow before Playwright listens.
-  standIn.socket.prependOnceListener('data', (first: Buffer) => {
-    if (!first.toString('utf8', 0, FAILURE.length).startsWith(FAILURE)) return;
-    standIn.exitCode = 1;
-    standIn.stderr.write(
-      `${(JSON.parse(first.toString().split('\0', 1).join()) as { launchFailed: string }).launchFailed}\n`,
-    );
-  });
-  standIn.stdio.push(reportingPipe(standIn.socket), standIn.socket);
-  return standIn.asChild();
+  return standIn.asBrowser(reportingPipe(standIn.socket));
 }

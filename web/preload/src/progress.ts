@@ -2,6 +2,7 @@
 import { EventEmitter } from 'node:events';
 import type { Socket } from 'node:net';
 import { stripVTControlCharacters } from 'node:util';
+import { overhear } from './overhear';
 import { type Step, watchSteps } from './steps';
 
 const LONGEST_ERROR = 4000;
@@ -47,15 +48,11 @@ function watchWorker(): void {
   if (isWatching) return;
   isWatching = true;
   if (runner) watchSteps(step => tellStep?.(step));
-  // eslint-disable-next-line @typescript-eslint/unbound-method -- it is applied to its receiver below
-  const { emit } = EventEmitter.prototype;
-  EventEmitter.prototype.emit = function (this: EventEmitter & { isPaused?(): boolean }, ...event): boolean {
-    if (event[0] === 'pausedstatechanged' && this.isPaused) {
-      paused = this.isPaused();
-      for (const report of reporters) report();
-    }
-    return emit.apply(this, event);
-  };
+  overhear((source: EventEmitter & { isPaused?(): boolean }, name) => {
+    if (name !== 'pausedstatechanged' || !source.isPaused) return;
+    paused = source.isPaused();
+    for (const report of reporters) report();
+  });
 }
 
 function describe(info: TestInfo): object {
@@ -73,7 +70,7 @@ function describe(info: TestInfo): object {
 }
 
 /** What Playwright writes its commands to. */
-export function reportingPipe(socket: Socket): object {
+export function reportingPipe(socket: Socket): { write(text: string): void } {
   const write = (text: string): void => {
     // One system call for all the commands of a tick.
     if (!socket.writableCorked) {

@@ -7,6 +7,8 @@ export interface Run {
   readonly socket: string;
   readonly binary: string;
   readonly hold: boolean;
+  /** It is an editor, which may outlast the server. */
+  readonly ide: boolean;
   /** Our browsers, for where the pinned ones are missing. */
   readonly headless: string | null;
   readonly full: string | null;

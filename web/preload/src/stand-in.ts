@@ -1,9 +1,11 @@
 // What Playwright gets in place of a process that the server runs.
-import type { ChildProcess, SpawnOptions } from 'node:child_process';
+import { type ChildProcess, spawnSync, type SpawnOptions } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import net from 'node:net';
 import { PassThrough } from 'node:stream';
 import type { Run } from './run';
+
+const FAILURE = '{"launchFailed":';
 
 export type Spawn = (command: string, args: string[], options: SpawnOptions) => ChildProcess;
 
@@ -16,8 +18,16 @@ export interface Call {
 /** Sends what `Hello` in crates/server/src/runs/listener.rs reads. */
 export function connect(run: Run, wish: object): net.Socket {
   const socket = net.connect(run.socket).on('error', () => {});
-  socket.write(`${JSON.stringify({ ticket: run.ticket, ...wish })}\0`);
+  socket.write(`${JSON.stringify({ ticket: run.ticket, folder: process.cwd(), ...wish })}\0`);
   return socket;
+}
+
+/** Starts it again if an editor has outlasted it. */
+export function isServerUp(run: Run): boolean {
+  return (
+    !run.ide ||
+    spawnSync(run.binary, ['run', '--ide', '--print-env'], { stdio: 'ignore', windowsHide: true }).status === 0
+  );
 }
 
 /** Playwright kills processes by their id, so a real, idle one stands behind this. It and the socket end together. */
@@ -47,6 +57,19 @@ export class StandIn extends EventEmitter {
       this.socket.destroy();
       for (const name of ['exit', 'close']) this.emit(name, this.exitCode ?? code, signal);
     });
+  }
+
+  /** `commands` is what Playwright writes to. */
+  asBrowser(commands: object): ChildProcess {
+    // Not `on`, which would start the flow before Playwright listens.
+    this.socket.prependOnceListener('data', (first: Buffer) => {
+      if (!first.toString('utf8', 0, FAILURE.length).startsWith(FAILURE)) return;
+      this.exitCode = 1;
+      const { launchFailed } = JSON.parse(first.toString().split('\0', 1).join()) as { launchFailed: string };
+      this.stderr.write(`${launchFailed}\n`);
+    });
+    this.stdio.push(commands, this.socket);
+    return this.asChild();
   }
 
   asChild(): ChildProcess {

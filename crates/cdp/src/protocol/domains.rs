@@ -24,11 +24,17 @@ pub fn used() -> impl Iterator<Item = &'static super::Usage> {
 pub mod browser {
     use crate::protocol::Done;
 
-    data! { Version { product: String, user_agent: String } }
+    data! {
+        Version { product: String, user_agent: String }
+        Bounds { left: i32, top: i32, width: i32, height: i32, window_state: String }
+        Window { window_id: i64, bounds: Bounds }
+    }
 
     domain! { "Browser"
         commands {
             "getVersion" GetVersion {} -> Version;
+            "getWindowForTarget" GetWindowForTarget { target_id: String } -> Window;
+            "setWindowBounds" SetWindowBounds { window_id: i64, bounds: serde_json::Value } -> Done;
             "setDownloadBehavior" SetDownloadBehavior {
                 behavior: &'static str, download_path: String, events_enabled: bool; browser_context_id: String
             } -> Done;

@@ -25,8 +25,10 @@ impl Tab {
         self.update(|state| state.held_up = false);
         match self.answered(async { Ok(try_join_all(events).await?) }).await {
             // An event that takes the page away has been handled.
-            Ok(_) | Err(Error::Navigated) => Ok(()),
-            Err(error) => Err(error),
+            Ok(_) | Err(Error::Navigated) => {}
+            Err(error) => return Err(error),
         }
+        self.recorder_has_delivered().await;
+        Ok(())
     }
 }

@@ -142,6 +142,10 @@ impl Tab {
     }
 
     async fn press_and_release(&self, point: Point, click: Click) -> Result<()> {
+        if self.is_recorded() {
+            // A late `scroll` event would make the recorder forget what is under the pointer.
+            self.drawn().await?;
+        }
         let mut events = self.hold(click.modifiers);
         events.push(self.mouse("mouseMoved", point, None, click));
         for count in 1..=click.count {

@@ -1,11 +1,12 @@
 //! The server's side of `onebrowser run`.
 
 mod app;
+mod editor;
 mod listener;
 mod remote;
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -13,7 +14,7 @@ use std::time::Duration;
 use anyhow::Result;
 pub(crate) use listener::serve_connection;
 use onebrowser_cdp::locate;
-use onebrowser_sessions::{Run, RunOptions};
+use onebrowser_sessions::{Hub, Run, RunOptions};
 use parking_lot::Mutex;
 pub(crate) use remote::{begin_remote, serve_remote};
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,18 @@ pub(crate) struct Ticket {
     options: RunOptions,
 }
 
+impl Ticket {
+    /// An editor's windows share its environment, so each workspace is a run of its own.
+    fn for_folder(mut self, hub: &Hub, folder: &Path) -> Self {
+        let workspace = self.options.ide.then(|| hub.workspace_of_editor(folder));
+        if let Some(workspace) = workspace.filter(|workspace| *workspace != self.options.workspace) {
+            self.id += &format!(" {workspace:?}");
+            self.options.workspace = workspace;
+        }
+        self
+    }
+}
+
 /// What the preloaded script is told. Matches `Run` in web/preload/src/run.ts.
 #[derive(Serialize)]
 struct Handover {
@@ -42,6 +55,7 @@ struct Handover {
     socket: PathBuf,
     binary: PathBuf,
     hold: bool,
+    ide: bool,
     headless: Option<PathBuf>,
     full: Option<PathBuf>,
 }
@@ -117,7 +131,10 @@ pub(crate) fn begin(
     let run = ongoing.run.clone();
     let prepare = async move {
         server.hub.loadout_for_run(&run).await?;
-        server.runs.release_apps(&ticket.options).await;
+        // An editor starts no app by opening.
+        if hold || !ticket.options.ide {
+            server.runs.release_apps(&ticket.options).await;
+        }
         let choice = ticket.options.browser.as_deref();
         let headless = locate(choice, false).ok();
         // A chosen headless shell cannot stand in for the full browser.
@@ -127,13 +144,18 @@ pub(crate) fn begin(
             .find(|found| !found.is_headless_shell());
         let [full, headless] = [full.or(headless.clone()), headless].map(|found| found.map(|found| found.path));
         let socket = onebrowser_platform::local_socket_path(server.state.path(), SOCKET)?;
-        let handover = serde_json::to_string(&Handover { ticket, socket, binary, hold, headless, full })?;
+        let ide = ticket.options.ide;
+        let handover = serde_json::to_string(&Handover { ticket, socket, binary, hold, ide, headless, full })?;
         Begun::new(&server.state, handover)
     };
     (ongoing, prepare)
 }
 
 impl Ongoing {
+    fn note(&self, line: String) {
+        self.notes.lock().insert(line);
+    }
+
     /// The lines to print once the command has ended.
     pub async fn last_words(&self, server: &Server) -> String {
         let _ = timeout(WIND_DOWN_TIMEOUT, self.connections.wait()).await;

@@ -42,7 +42,13 @@ impl Person {
                 Some(tab) => tab,
                 None => self.add_tab().await?,
             };
-            leave(&tab, async { tab.navigate(url.as_str(), Instant::now() + SERVER_PATIENCE).await.map(drop) }).await
+            let go = async {
+                if tab.navigate(url.as_str(), Instant::now() + SERVER_PATIENCE).await? {
+                    tab.record_navigation(url.as_str()).await;
+                }
+                Ok(())
+            };
+            leave(&tab, go).await
         };
         self.finish(entry, arrived.await);
     }

@@ -89,6 +89,7 @@ impl Tool for Navigate {
         let arrived = tab.unless_blocked(async {
             if tab.navigate(url.as_str(), deadline).await? {
                 call.seat.seen = None; // also after a change of hash, the page is shown whole
+                tab.record_navigation(url.as_str()).await;
                 self.await_state(call, &tab, deadline).await?;
             }
             Ok(())
@@ -116,7 +117,9 @@ impl Tool for NavigateBack {
     async fn run(self, call: &mut Call<'_>) -> Result<()> {
         let tab = call.tab().await?;
         let _leaving = tab.make_leavable().await?;
-        call.act(&tab, async { tab.go(page::Step::Back).await.map(|()| String::new()) }).await
+        call.act(&tab, async { tab.go(page::Step::Back).await.map(|()| String::new()) }).await?;
+        tab.record_navigation(&tab.url()).await;
+        Ok(())
     }
 }
 

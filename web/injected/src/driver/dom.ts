@@ -1,4 +1,5 @@
 // Walking the flat tree: what is drawn, with shadow roots and slots in place.
+import { RECORDER_OVERLAY } from './overlay';
 import { unshadowed } from './unshadow';
 
 const closedRoots = new WeakMap<Element, ShadowRoot>();
@@ -12,7 +13,7 @@ let closedRootsShown = false;
 
 /** Makes a closed root look open in our world, for our own code and for the locator library alike. */
 export function openRoot(root: ShadowRoot): void {
-  if (root.mode === 'open') return;
+  if (root.mode === 'open' || root.host.localName === RECORDER_OVERLAY) return;
   closedRoots.set(root.host, root);
   if (closedRootsShown) return;
   closedRootsShown = true;

@@ -1,4 +1,5 @@
 // Reduces the DOM to the nodes that an agent needs: controls, structure and text.
+import { ignoreRecordersCursor, RECORDER_OVERLAY } from './overlay';
 import { beginAriaCaches, endAriaCaches } from 'ivya/utils';
 import { LISTENS_FOR_CLICKS } from '../signals';
 import { isVisible, squeeze } from './dom';
@@ -11,6 +12,7 @@ const LONGEST_NAME = 200;
 /** Deeper than HTML can nest, only the leaves are read, or the stack would overflow. */
 const DEEPEST = 520;
 const SKIPPED_TAGS = new Set([
+  RECORDER_OVERLAY,
   'script',
   'style',
   'noscript',
@@ -316,6 +318,7 @@ export interface Tree {
 }
 
 export function buildTree(): Tree {
+  ignoreRecordersCursor();
   const walk = new Walk();
   const roots: Child[] = [];
   const top = document.documentElement as Element | null;

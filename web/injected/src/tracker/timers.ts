@@ -45,6 +45,8 @@ function follow(
 }
 
 function timer(callback: Callback, delay: number): Work | undefined {
+  // Playwright's recorder puts its overlay back twice a second.
+  if (delay === 500 && sourceOf(callback).includes('.highlight.install()')) return undefined;
   return delay <= HORIZON_MS ? begin(`a ${delay} ms timer`, `${delay} ${sourceOf(callback)}`, delay) : undefined;
 }
 

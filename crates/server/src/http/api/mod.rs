@@ -1,6 +1,7 @@
 //! The JSON API. A route that is declared here is also in the OpenAPI document, and a method of `/rpc`.
 
 mod actions;
+mod active;
 mod chat;
 mod export;
 mod files;
@@ -41,6 +42,7 @@ fn guarded() -> Routes {
     let subjects = Routes::new()
         .merge(sessions::routes())
         .merge(actions::routes())
+        .merge(active::routes())
         .merge(chat::routes())
         .merge(export::routes())
         .merge(files::routes())
