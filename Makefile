@@ -4,12 +4,13 @@ DIST := $(dir $(RELEASE))../dist
 PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.json
 NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-reporter=spec
 LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
+CODE_SERVER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-code-server/bin/code-server
 KUBERNETES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-kubernetes
 ON_PROVIDER := ONEBROWSER=$(BINARY) KUBERNETES_BIN=$(KUBERNETES)/bin CHROME=$$(scripts/browser-path shell) node tests/providers/with.mjs
 # These depend on the kind of Chromium, so they run on both.
 PAGE_TESTS := $(addprefix tests/,$(addsuffix .test.mjs,fence files forms interruptions pointer profiles settling snapshot))
 
-.PHONY: run test lint bench docs build browsers playground test-llama test-api test-providers test-kubernetes test-load test-faults test-soak release dist test-dist
+.PHONY: run test lint bench docs build browsers playground test-llama test-api test-providers test-kubernetes test-load test-faults test-soak release dist test-dist vsix test-vscode
 
 run: build
 	scripts/install-browsers run
@@ -45,7 +46,16 @@ test-kubernetes: build browsers $(PACKAGES) $(KUBERNETES)/bin/kube-apiserver
 test-llama: build browsers $(PACKAGES) $(LLAMA)/model.gguf
 	LLAMA_SERVER=$(LLAMA)/env/bin/llama-server LLAMA_MODEL=$(LLAMA)/model.gguf $(NODE_TEST) tests/llama/chat.test.mjs
 
-lint: build $(PACKAGES)
+# The VS Code extension, as editors/vscode/onebrowser.vsix.
+vsix: build editors/vscode/node_modules/.package-lock.json
+	$(MAKE) playground
+	cd editors/vscode && npm run package
+
+# That extension in a real VS Code. It needs micromamba, and downloads code-server. PLAYWRIGHT_VSIX names Microsoft's.
+test-vscode: vsix browsers $(PACKAGES) $(CODE_SERVER)
+	CODE_SERVER=$(CODE_SERVER) $(NODE_TEST) tests/vscode/extension.test.mjs
+
+lint: build $(PACKAGES) editors/vscode/node_modules/.package-lock.json
 	$(MAKE) playground
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- --deny warnings
@@ -54,6 +64,7 @@ lint: build $(PACKAGES)
 	npx tsc --project web/injected
 	npx tsc --project web/preload
 	npx tsc --project web/playground
+	npx tsc --project editors/vscode
 
 bench: release browsers $(PACKAGES)
 	for name in speed wide tests live profiles chat remote; do CHROME=$$(scripts/browser-path shell) ONEBROWSER=$(RELEASE) node bench/$$name.mjs || exit; done
@@ -102,3 +113,6 @@ $(LLAMA)/model.gguf:
 
 $(KUBERNETES)/bin/kube-apiserver:
 	micromamba create --yes --quiet --prefix $(KUBERNETES) --channel conda-forge kubernetes-server=1.34 kubernetes-client=1.34 etcd
+
+%/bin/code-server:
+	micromamba create --yes --quiet --prefix $* --channel conda-forge code-server=4.114.0

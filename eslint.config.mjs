@@ -5,7 +5,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  globalIgnores(['target', 'tests/.venv', 'web/playground/dist', 'web/playground/generated']),
+  globalIgnores(['target', 'tests/.venv', 'editors/vscode/dist', 'web/playground/dist', 'web/playground/generated']),
   js.configs.recommended,
   { files: ['**/*.{mjs,cjs}'], languageOptions: { globals: globals.node } },
   {
