@@ -253,7 +253,7 @@ test('an item that a page sets just before it sends itself to another site is sa
   const name = await newProfile();
   for (let round = 0; round < 6; round++) await open(context, name, `${site.url}/callback?${round}`);
   await eventually(async () => {
-    const { origins } = await home.rest('GET', `/profiles/${encodeURIComponent(name)}/state`);
+    const { origins } = await saved(name);
     assert.equal(origins.flatMap(origin => origin.localStorage).length, 6);
   });
 });

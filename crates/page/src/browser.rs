@@ -16,6 +16,8 @@ use crate::{Context, Download, PageChange, Remote, Result};
 
 pub const NO_PROXY_BYPASS: &str = "<-loopback>";
 
+type RunningDownload = (Arc<Download>, Weak<Context>);
+
 pub struct Browser {
     pub session: Session,
     /// Downloads arrive here, each named by its id.
@@ -24,7 +26,7 @@ pub struct Browser {
     pub remote: Option<Remote>,
     headed: bool,
     contexts: Mutex<HashMap<String, Weak<Context>>>,
-    downloads: Mutex<HashMap<String, (Arc<Download>, Weak<Context>)>>,
+    downloads: Mutex<HashMap<String, RunningDownload>>,
     pub(crate) unseen: Mutex<Unseen>,
     /// Holds the process, and ends it when the connection closes.
     keeper: Mutex<Option<JoinHandle<()>>>,

@@ -155,7 +155,7 @@ impl Session {
                 PageChange::Changed => "tab.changed",
                 PageChange::Closed => "tab.closed",
             };
-            if let Some(session) = weak.upgrade() {
+            if let Some(session) = weak.upgrade().filter(|session| !session.closed.is_cancelled()) {
                 session.events.publish(name, || json!({ "sessionId": session.id, "tab": session.describe_tab(page) }));
             }
         });
@@ -269,6 +269,10 @@ impl Session {
             return;
         }
         let mut info = self.info();
+        // Now, as its pages may stay a moment longer for its profile's sake.
+        for tab in &info.tabs {
+            self.events.publish("tab.closed", || json!({ "sessionId": self.id, "tab": tab }));
+        }
         match self.context.browser().loss() {
             Some(loss) => info.end(SessionStatus::Error, loss),
             None => info.end(SessionStatus::Stopped, reason),

@@ -72,7 +72,10 @@ impl Worker {
         let began = Instant::now();
         loop {
             match self.health().await? {
-                Health::Ready(url) => return Ok(drop(self.url.set(url))),
+                Health::Ready(url) => {
+                    self.url.get_or_init(|| url);
+                    return Ok(());
+                }
                 Health::Ended(how) => return Err(self.sentence(&how)),
                 Health::Pending(why) if began.elapsed() > patience => {
                     return Err(self.sentence(&format!("is still pending after {} s: {why}", patience.as_secs_f64())));
