@@ -2,7 +2,7 @@ BINARY := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/onebrowser
 RELEASE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release/onebrowser
 DIST := $(dir $(RELEASE))../dist
 PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.json
-NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=2 --test-reporter=spec
+NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=4 --test-reporter=spec
 LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
 CODE_SERVER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-code-server/bin/code-server
 KUBERNETES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-kubernetes

@@ -240,7 +240,7 @@ test('a subscriber that falls behind is told so', async context => {
   const { socket, received } = await rpcOf(context, home);
   socket.pause();
   const steps = Array(50).fill({ tool: 'browser_network_requests', args: { filter: 'x'.repeat(1900) } });
-  for (let i = 0; i < 100; i++) await agent.call('batch', { steps });
+  for (let i = 0; i < 60; i++) await agent.call('batch', { steps });
   socket.resume();
   await eventually(() => assert.ok(received.find(message => message.method === 'lagged').params.missed > 0));
 });
