@@ -79,6 +79,7 @@ const OWNERS = {
   listTokens: {},
   createToken: { body: { name: 'mallory' } },
   revokeToken: { path: { name: 'alice' } },
+  activateSession: { path: { id: 'any' }, body: {} },
   getVaultKey: {},
   rotateVaultKey: { body: {} },
 };

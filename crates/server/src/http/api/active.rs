@@ -37,6 +37,8 @@ async fn activate_session(
     Path(id): Path<String>,
     Body(Activation { workspace }): Body<Activation>,
 ) -> Result<Json<Done>, Failure> {
+    // A user has no workspace here, and must not learn which folders exist.
+    super::owner_only(&server)?;
     let session = open_session(&server, &id).await?;
     if session.kind == Kind::Isolated {
         return Err(Failure::new(StatusCode::CONFLICT, "An isolated session is hidden from other agents."));
