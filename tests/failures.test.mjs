@@ -118,7 +118,8 @@ test('the example shop: --hold keeps the app until the page is closed, and an ag
   assert.equal(await isUp(), false);
   assert.match((await run([])).stdout, /1 failed[^]*2 passed/);
   assert.equal(await isUp(), false);
-  for (const _ of ['first', 'with the last one’s app in its way']) {
+  // The second run has the first one’s app in its way.
+  for (let round = 0; round < 2; round++) {
     const { code, stderr } = await run(['--hold'], '-g', 'coupon');
     assert.deepEqual([code, /kept 1 failed page, and the app/.test(stderr)], [1, true]);
   }

@@ -128,7 +128,7 @@ test('the pinned Chromium is used and shared, with no word; a missing one is rep
   assert.equal(replaced.code, 0);
   assert.equal(replaced.stderr, `onebrowser: the Chromium that this Playwright pins is not installed, so ${chromium} ran instead.\n`);
   await project.pin('chromium-headless-shell', `echo started >> ${project.path}/starts; exec ${chromium} "$@"`);
-  for (const _ of ['cold', 'warm']) assert.deepEqual(await project.run().then(({ code, stderr }) => [code, stderr]), [0, '']);
+  for (const server of ['cold', 'warm']) assert.deepEqual(await project.run().then(({ code, stderr }) => [code, stderr]), [0, ''], server);
   assert.equal(fs.readFileSync(`${project.path}/starts`, 'utf8'), 'started\n');
   assert.match((await project.run([], [], { env: { TZ: 'Asia/Tokyo' } })).stdout, /GMT\+0900/);
   assert.deepEqual(await sessionsOf(home), []);

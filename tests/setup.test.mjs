@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { test } from 'node:test';
-import { binary, chromium, Home, root, siteFor } from './support.mjs';
+import { chromium, Home, root, siteFor } from './support.mjs';
 
 function configure(home, text) {
   fs.mkdirSync(home.state, { recursive: true });
