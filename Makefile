@@ -2,7 +2,7 @@ BINARY := $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/onebrowser
 RELEASE := $(abspath $(or $(CARGO_TARGET_DIR),target))/release/onebrowser
 DIST := $(dir $(RELEASE))../dist
 PACKAGES := node_modules/.package-lock.json bench/node_modules/.package-lock.json
-NODE_TEST := ONEBROWSER=$(BINARY) node --test --test-concurrency=4 --test-reporter=spec
+NODE_TEST := ONEBROWSER=$(BINARY) node --test  --test-reporter=spec
 LLAMA ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-llama
 CODE_SERVER ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-code-server/bin/code-server
 KUBERNETES ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/onebrowser-kubernetes
@@ -20,8 +20,8 @@ run: build
 test: build browsers $(PACKAGES) tests/.venv/installed
 	cargo test --locked
 	cd web && node --import tsx --test --test-reporter=spec playground/tests/*.test.mjs
-	$(NODE_TEST) tests/*.test.mjs
-	CHROME=$$(scripts/browser-path full) $(NODE_TEST) $(PAGE_TESTS)
+	$(NODE_TEST) --test-concurrency=3 tests/*.test.mjs
+	CHROME=$$(scripts/browser-path full) $(NODE_TEST) --test-concurrency=2 $(PAGE_TESTS)
 	for kind in shell full; do CHROME=$$(scripts/browser-path $$kind) ONEBROWSER=$(BINARY) node bench/gauntlet.mjs || exit; done
 
 test-api: build browsers $(PACKAGES) tests/.venv/installed

@@ -217,6 +217,7 @@ impl Context {
 
     /// Chromium has attached us to one of the context's pages. False if that session is not wanted.
     pub(crate) fn add_tab(&self, session: Session, attached: target::Attached) -> bool {
+        let has_no_opener_access = attached.waits_for_every_session();
         let target::Attached { target_info: info, waiting_for_debugger, .. } = attached;
         let (presence, tabs) = (*self.presence.lock(), self.tabs());
         if presence == Presence::Absent || self.tab(&info.target_id).is_some() {
@@ -257,6 +258,7 @@ impl Context {
                 is_remote: self.browser.remote.is_some(),
             },
         );
+        tab.update(|state| state.expects_page = has_no_opener_access);
         self.tabs.lock().push(tab.clone());
         self.changes.send_replace(());
         if let Some(opener) = opener {

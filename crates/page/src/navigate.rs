@@ -172,7 +172,8 @@ impl Tab {
     pub async fn opened(&self) {
         let has_left = |frame: &Frame| frame.navigation().is_some() || frame.url != "about:blank";
         let leaves = self.wait_for(|state| (has_left(state.frames.main()) || state.closed).then_some(()));
-        if timeout(BLANK_PATIENCE, leaves).await.is_ok() {
+        let patience = BLANK_PATIENCE * if self.read(|state| state.expects_page) { 10 } else { 1 };
+        if timeout(patience, leaves).await.is_ok() {
             let is_ready =
                 |frame: &Frame| frame.navigation().is_none() && (frame.reached.is_some() || frame.url == "about:blank");
             self.wait_for(|state| {

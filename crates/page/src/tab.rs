@@ -83,6 +83,8 @@ pub(crate) struct State {
     pub used: Vec<(crate::script::Element, crate::Located)>,
     /// The storage key of its document.
     pub site: Option<String>,
+    /// No opener can write into it, so it would not have been opened to stay blank.
+    pub expects_page: bool,
     pub closed: bool,
     pub crashed: bool,
     pub dialog: Option<page::DialogOpening>,
@@ -170,6 +172,7 @@ impl Tab {
             typed_in: Vec::new(),
             used: Vec::new(),
             site: None,
+            expects_page: false,
             closed: false,
             crashed: false,
             dialog: None,

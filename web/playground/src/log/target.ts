@@ -5,7 +5,7 @@ const BY_ROLE = /^getByRole\(['"](\w+)['"], \{ name: ['"]([^'"\\]*)['"](?:, exac
 
 /** The locator of the element that the action names, once it has ended. */
 export const locatorOf = ({ page, target }: Action): string | undefined =>
-  page?.elements.find(used => used.target === target)?.locator;
+  page?.elements.find(used => used.target === target)?.locator as string | undefined;
 
 /** A ref such as `e12` tells a person nothing, so the element is named in its place. */
 export function targetOf(action: Action): string {
