@@ -94,17 +94,17 @@ struct ChatMessage {
 /// One server-sent event.
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it only describes a body")]
-struct ChatEvent {
+struct ServerSentEvent {
     /// Such as `message`, `action_start` or `done`.
     event: String,
-    /// JSON.
+    /// JSON, as the schema `ChatEvent` has it for this event.
     data: String,
 }
 
 /// Send the chat agent a message
 #[utoipa::path(
     post, path = "/sessions/{id}/chat", operation_id = "chat", request_body = ChatMessage,
-    responses((status = OK, description = "The turn's events", content_type = "text/event-stream", body = ChatEvent))
+    responses((status = OK, description = "The turn's events", content_type = "text/event-stream", body = ServerSentEvent))
 )]
 async fn send(
     State(server): State<Arc<Server>>,
@@ -122,7 +122,7 @@ async fn send(
 #[utoipa::path(
     get, path = "/sessions/{id}/chat", operation_id = "followChat",
     responses(
-        (status = OK, description = "The turn's events", content_type = "text/event-stream", body = ChatEvent),
+        (status = OK, description = "The turn's events", content_type = "text/event-stream", body = ServerSentEvent),
         (status = NO_CONTENT, description = "No turn is running")
     )
 )]
